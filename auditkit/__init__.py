@@ -1,0 +1,8 @@
+"""Audit decision models against a policy. The names listed here are the whole public API."""
+
+from auditkit.audit import Report, audit
+from auditkit.errors import AuditError
+from auditkit.explainers.attribution import explain
+from auditkit.subject import Subject
+
+__all__ = ["AuditError", "Report", "Subject", "audit", "explain"]

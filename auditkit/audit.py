@@ -1,0 +1,166 @@
+"""An audit: plan the checks from the policy, measure, judge, and make the record."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from auditkit.checks import all_checks
+from auditkit.checks.base import Check, Context, Result
+from auditkit.errors import NotMeasurable
+from auditkit.inputs.document import Document
+from auditkit.inputs.settings import Settings
+from auditkit.inputs.values import spell
+from auditkit.loading import LoadedAudit
+from auditkit.policy.loading import Policy, load_policy
+from auditkit.policy.verdicts import judge, outcome
+from auditkit.record import FORMAT, Measurement, Verdict, plain
+from auditkit.report.folder import save_folder
+from auditkit.subject import Subject
+from auditkit.workers import Workers
+
+
+@dataclass(frozen=True)
+class Report:
+    """A finished audit."""
+
+    _record: dict[str, Any] = field(repr=False)
+    _tables: dict[str, Any] = field(repr=False)
+    _settings: Settings = field(repr=False)
+
+    @property
+    def outcome(self) -> Verdict:
+        return self._record["outcome"]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The contents of audit.json."""
+        return copy.deepcopy(self._record)
+
+    def save(self, folder: str | Path) -> Path:
+        """Write audit.json, report.html and report.pdf, and return the folder."""
+        save_folder(Path(folder), self._record, self._tables, self._settings.report)
+        return Path(folder)
+
+
+def audit(
+    subject: Subject,
+    policy: str | Path | Mapping[str, Any] = "baseline",
+    seed: int = 0,
+    only: str | Sequence[str] | None = None,
+    jobs: int = 1,
+    *,
+    title: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
+) -> Report:
+    """Audit the subject against a policy: a path, a bundled name, or a policy file's contents.
+
+    `only` names the rules to judge, which makes the audit partial. `settings` takes the audit
+    file's sections that tune the checks.
+    """
+    return _run(
+        subject,
+        load_policy(policy),
+        Document("settings", settings or {}).parse(Settings),
+        seed=seed,
+        only=[only] if isinstance(only, str) else only,
+        workers=Workers(jobs, scheduler),
+        heading={"title": title or "Model audit", "description": None},
+    )
+
+
+def audit_loaded(loaded: LoadedAudit, only: Sequence[str] | None, workers: Workers) -> Report:
+    file = loaded.file
+    with loaded.document.locating():
+        return _run(
+            loaded.subject,
+            loaded.policy,
+            file,
+            seed=file.seed,
+            only=only,
+            workers=workers,
+            heading={"title": file.title or "Model audit", "description": file.description},
+        )
+
+
+def _run(
+    subject: Subject,
+    policy: Policy,
+    settings: Settings,
+    *,
+    seed: int,
+    only: Sequence[str] | None,
+    workers: Workers,
+    heading: dict[str, str | None],
+) -> Report:
+    started = datetime.now(UTC)
+    applied = policy.restricted_to(only) if only else policy
+    applied.check_groups(subject.groups)
+    context = Context(subject, settings, seed, policy.confidence, applied.request(), workers)
+    planned = [
+        c for c in all_checks() if any(m.name in context.request.measures for m in c.measures)
+    ]
+    for check in planned:
+        if check.validate:
+            check.validate(context)
+
+    results = {check.name: _measure(check, context) for check in planned}
+    measurements = [m for result, _ in results.values() for m in result.measurements]
+    findings = judge(applied, measurements, subject.groups, started.date())
+    record = {
+        "format": FORMAT,
+        **heading,
+        "outcome": outcome(findings),
+        "partial": bool(only),
+        "rules_skipped": [name for name in policy.rules if name not in applied.rules],
+        "created": started.isoformat(timespec="seconds"),
+        "seed": seed,
+        "subject": _describe(subject),
+        "policy": policy.to_dict(),
+        "findings": findings,
+        "measurements": measurements,
+        "measures": {m.name: m for check in planned for m in check.measures},
+        "checks": [_section(check, results.get(check.name)) for check in all_checks()],
+    }
+    tables = {name: t for result, _ in results.values() for name, t in result.tables.items()}
+    return Report(plain(record), tables, settings)
+
+
+def _measure(check: Check, context: Context) -> tuple[Result, str | None]:
+    """The check's result, and the reason if it could measure nothing."""
+    try:
+        return check.run(context), None
+    except NotMeasurable as why:
+        return Result([Measurement(m.name, reason=str(why)) for m in check.measures]), str(why)
+
+
+def _section(check: Check, measured: tuple[Result, str | None] | None) -> dict[str, Any]:
+    result, reason = measured or (Result([]), "No rule asked for it.")
+    status = "not_requested" if measured is None else "not_measured" if reason else "measured"
+    return {
+        "name": check.name,
+        "title": check.title,
+        "status": status,
+        "reason": reason,
+        "details": result.details,
+        "examples": result.examples,
+    }
+
+
+def _describe(subject: Subject) -> dict[str, Any]:
+    recorded = "Recorded decisions" if subject.scores is None else "Recorded scores"
+    favourable = subject.favourable
+    return {
+        "model": subject.model.description if subject.model else recorded,
+        "threshold": subject.threshold,
+        "rows": len(subject),
+        "features": [str(name) for name in subject.X] if subject.model else [],
+        "classes": [spell(value) for value in subject.classes],
+        "favourable": None if favourable is None else spell(subject.classes[favourable]),
+        "labelled": subject.labels is not None,
+        "weighted": bool((subject.weights != 1).any()),
+        "groups": list(subject.groups),
+        "notes": subject.notes,
+    }

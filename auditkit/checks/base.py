@@ -1,0 +1,106 @@
+"""What a check is given and what it gives back. A check measures; it never sees a limit."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit import seeds
+from auditkit.inputs.settings import Settings
+from auditkit.record import Measurement
+from auditkit.subject import Subject
+from auditkit.workers import Workers
+
+Shared = TypeVar("Shared")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A name that a policy can limit.
+
+    `scope` says which of its measurements a rule judges:
+    - "groups": one for each group of the rule's `for_each` columns, by default of all of them;
+    - "either": the whole data's, or each group's where the rule has `for_each`;
+    - "all": every one, whatever its slice. Such a rule takes no `for_each`.
+    With `per_explainer`, slices also carry "explainer", and a rule's `explainers` selects them.
+    """
+
+    name: str
+    title: str
+    meaning: str
+    unit: Literal["share", "ratio", "number", "count"]
+    better: Literal["higher", "lower", "neither"]
+    scope: Literal["groups", "either", "all"] = "all"
+    per_explainer: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the policy's rules ask about, without their limits."""
+
+    # Each measure named, with the explainers that rules name for it.
+    measures: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # Each `for_each` entry: one column, or several for their intersection.
+    groupings: tuple[tuple[str, ...], ...] = ()
+
+
+@dataclass
+class Context:
+    subject: Subject
+    settings: Settings = field(default_factory=Settings)
+    seed: int = 0
+    confidence: float = 0.95
+    request: Request = field(default_factory=Request)
+    workers: Workers = field(default_factory=Workers)
+    _shared: dict[Hashable, Any] = field(default_factory=dict)
+
+    def stream(self, *names: object) -> np.random.Generator:
+        return seeds.stream(self.seed, *names)
+
+    def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
+        """Work that several checks need, done once."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
+
+    def sample_rows(self, size: int, name: str) -> NDArray[np.intp]:
+        """Positions of up to `size` rows, in order, with each group in its own proportion.
+
+        Every row is equally likely to be drawn, so plain averages need no reweighting.
+        """
+        total = len(self.subject)
+        if total <= size:
+            return np.arange(total)
+        rng = self.stream("rows", name)
+        strata = [grouping.codes for grouping in self.subject.groups.values()]
+        by_group = np.lexsort([rng.random(total), *reversed(strata)])
+        steps = ((np.arange(size) + rng.random()) * total / size).astype(np.intp)
+        return np.sort(by_group[steps])
+
+
+@dataclass(frozen=True)
+class Result:
+    """`details` feeds the check's template. Anything about single rows goes in `examples`, so
+    that a report can leave it out. `tables` are saved beside the report as CSV and count as such.
+    """
+
+    measurements: list[Measurement]
+    details: dict[str, Any] = field(default_factory=dict)
+    examples: list[dict[str, Any]] = field(default_factory=list)
+    tables: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Check:
+    """`run` raises NotMeasurable where the check does not apply. `validate` is called before any
+    check runs, and raises SettingError for settings that do not fit the subject.
+    """
+
+    name: str
+    title: str
+    order: int
+    measures: tuple[Measure, ...]
+    run: Callable[[Context], Result]
+    validate: Callable[[Context], None] | None = None

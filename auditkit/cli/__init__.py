@@ -1,0 +1,45 @@
+"""The command line. Any module here that defines `register(app)` adds its commands."""
+
+import importlib
+import pkgutil
+import sys
+import traceback
+import warnings
+from typing import Annotated
+
+import typer
+
+from auditkit.cli.terminal import EXIT_ERROR, complain
+from auditkit.errors import AuditError
+
+_DEBUG = "--debug"
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def auditkit(
+        debug: Annotated[bool, typer.Option(_DEBUG, help="Show a traceback on errors.")] = False,
+    ) -> None:
+        """Audit a decision model against a policy."""
+
+    for found in pkgutil.iter_modules(__path__, f"{__name__}."):
+        if register := getattr(importlib.import_module(found.name), "register", None):
+            register(app)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    given = sys.argv[1:] if arguments is None else arguments
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: complain("Warning", str(message))
+            build_app()([word for word in given if word != _DEBUG], prog_name="auditkit")
+    except Exception as problem:
+        # Python's own exit code for a crash is 1, which would read as a failed audit.
+        if _DEBUG in given:
+            traceback.print_exc()
+        crash = f"{type(problem).__name__}: {problem} (run with {_DEBUG} for the traceback)"
+        complain("Error", str(problem) if isinstance(problem, AuditError) else crash)
+        sys.exit(EXIT_ERROR)

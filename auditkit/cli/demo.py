@@ -1,0 +1,27 @@
+"""`auditkit demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from auditkit.cli.run import run_audit_file
+from auditkit.cli.terminal import say
+from auditkit.demo import write_demo
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the demo goes.")] = Path(
+        "reports/demo"
+    ),
+) -> None:
+    """Audit a model trained on synthetic loans that hide a proxy for a protected group."""
+    audit_file = write_demo(out)
+    run_audit_file(audit_file, out)
+    again = shlex.join(["auditkit", "run", str(audit_file), "--out", str(out)])
+    say(f"The failure is the planted problem. Edit the files in {out}, then: {again}")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(demo)

@@ -1,0 +1,12 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+AuditPath = Annotated[Path, typer.Argument(metavar="AUDIT.yaml", help="The audit file.")]
+Jobs = Annotated[int, typer.Option(help="Worker processes; -1 uses every core.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+]

@@ -1,0 +1,109 @@
+"""Tables. A sample is a matrix of codes into each column's own values, so it is always valid."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit.inputs.values import spell
+
+Codes = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A feature's distinct values in its own dtype: sorted, with a missing value last."""
+
+    name: Any
+    values: pd.Series
+    counts: NDArray[np.intp]
+    numeric: bool
+    has_missing: bool
+
+    @property
+    def known(self) -> int:
+        """How many values are not missing. It is also the missing value's code."""
+        return len(self.values) - self.has_missing
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """Each value as a float; a category is its code. Missing is NaN."""
+        if self.numeric:
+            return self.values.to_numpy(dtype=float, na_value=np.nan)
+        return np.where(self.values.isna(), np.nan, np.arange(len(self.values)))
+
+    @cached_property
+    def whole(self) -> bool:
+        """Whether only whole numbers occur, whatever the dtype."""
+        return bool((self.numbers[: self.known] == np.round(self.numbers[: self.known])).all())
+
+    @cached_property
+    def spread(self) -> float:
+        """The standard deviation of the finite values."""
+        finite = np.isfinite(self.numbers)
+        if finite.sum() < 2:
+            return 0.0
+        return float(np.sqrt(np.cov(self.numbers[finite], fweights=self.counts[finite], ddof=0)))
+
+    def text(self, code: int) -> str:
+        return "missing" if code == self.known else spell(self.values.iloc[code])
+
+    def quantile_codes(self, parts: int) -> NDArray[np.intp]:
+        """The last code of each of up to `parts` equally full bins, but for the top bin."""
+        if self.known < 2:
+            return np.empty(0, dtype=np.intp)
+        running = np.cumsum(self.counts[: self.known])
+        ends = np.searchsorted(running, running[-1] * np.arange(1, parts) / parts)
+        # A column that is mostly its top value still needs a cut below that value.
+        return np.unique(np.minimum(ends, self.known - 2))
+
+
+class TabularDomain:
+    def __init__(self, X: pd.DataFrame) -> None:
+        encoded = [_encode(name, X[name]) for name in X.columns]
+        self.columns = [column for column, _ in encoded]
+        self.codes: Codes = np.column_stack([codes for _, codes in encoded]).astype(np.int32)
+
+    def frame(self, codes: Codes) -> pd.DataFrame:
+        """Coded rows with the names and dtypes of the data."""
+        return pd.DataFrame(
+            {c.name: _take(c, codes[:, j]) for j, c in enumerate(self.columns)}, copy=False
+        )
+
+    def numbers(self, codes: Codes) -> NDArray[np.float64]:
+        """Coded rows as floats, for methods that move between the values seen."""
+        return np.column_stack([c.numbers[codes[:, j]] for j, c in enumerate(self.columns)])
+
+    def frame_from_numbers(self, numbers: NDArray[np.float64]) -> pd.DataFrame:
+        """The inverse of `numbers`. Columns of whole numbers are rounded."""
+        return pd.DataFrame(
+            {c.name: _restore(c, numbers[:, j]) for j, c in enumerate(self.columns)}, copy=False
+        )
+
+    def independent_sample(self, size: int, rng: np.random.Generator) -> Codes:
+        """Each feature drawn on its own from the data."""
+        donors = rng.integers(len(self.codes), size=(size, len(self.columns)))
+        return np.take_along_axis(self.codes, donors, axis=0)
+
+
+def _encode(name: Any, series: pd.Series) -> tuple[Column, NDArray[np.intp]]:
+    codes, distinct = pd.factorize(series, sort=True)
+    missing = codes < 0
+    codes = np.where(missing, len(distinct), codes)
+    _, first_rows, counts = np.unique(codes, return_index=True, return_counts=True)
+    numeric = pd.api.types.is_numeric_dtype(series) and not pd.api.types.is_bool_dtype(series)
+    values = series.iloc[first_rows].reset_index(drop=True)
+    return Column(name, values, counts, numeric, bool(missing.any())), codes
+
+
+def _take(column: Column, codes: NDArray[Any]) -> pd.Series:
+    return pd.Series(column.values.array.take(codes), dtype=column.values.dtype, copy=False)
+
+
+def _restore(column: Column, numbers: NDArray[np.float64]) -> pd.Series:
+    if not column.numeric:
+        return _take(column, np.where(np.isnan(numbers), column.known, numbers).astype(np.intp))
+    return pd.Series(np.round(numbers) if column.whole else numbers).astype(column.values.dtype)

@@ -1,0 +1,41 @@
+"""The errors that a user can cause, each carrying one message that names the cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_NAMES_LISTED = 12
+
+
+class AuditError(ValueError):
+    """The audit cannot go on with the input it was given."""
+
+
+class SettingError(AuditError):
+    """A setting is wrong. Whoever read it from a file turns `path` into a line number."""
+
+    def __init__(self, message: str, path: tuple[str | int, ...] = ()) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+class NotMeasurable(AuditError):
+    """A check or method does not apply to this subject. In an audit that is inconclusive."""
+
+
+def suggest(name: object, options: Iterable[object]) -> str:
+    """A sentence naming the nearest valid option, or the options where none is near."""
+    names = [str(option) for option in options]
+    if not names:
+        return "There are none to choose from."
+    by_folded = {option.casefold(): option for option in names}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean '{by_folded[nearest[0]]}'?"
+    return f"Choose from: {listing(names)}."
+
+
+def listing(items: Iterable[object]) -> str:
+    """Quoted names for a message, cut short where there are many."""
+    names = [f"'{item}'" for item in items]
+    hidden = len(names) - _MOST_NAMES_LISTED
+    return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {hidden} more" if hidden > 0 else "")

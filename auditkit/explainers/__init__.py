@@ -1,0 +1,1 @@
+"""Explainers: rules that fix a decision, and weights that apportion it."""

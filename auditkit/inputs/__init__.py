@@ -1,0 +1,1 @@
+"""Reading what the user supplies: audit files, YAML and tables."""

@@ -1,0 +1,17 @@
+"""The audit file's sections that tune the checks. `audit(settings=...)` takes the same keys."""
+
+from auditkit.inputs.schema import Section
+from auditkit.inputs.settings.explanations import ExplanationSettings
+from auditkit.inputs.settings.fairness import FairnessSettings
+from auditkit.inputs.settings.report import ReportSettings
+from auditkit.inputs.settings.robustness import RobustnessSettings
+from auditkit.inputs.settings.summaries import AnchorSettings, LimeSettings
+
+
+class Settings(Section):
+    anchors: AnchorSettings = AnchorSettings()
+    lime: LimeSettings = LimeSettings()
+    explanations: ExplanationSettings = ExplanationSettings()
+    fairness: FairnessSettings = FairnessSettings()
+    robustness: RobustnessSettings = RobustnessSettings()
+    report: ReportSettings = ReportSettings()

@@ -1,0 +1,1 @@
+"""Policies: their schema, loading and verdicts. A policy judges and never computes."""

@@ -1,0 +1,1 @@
+"""The report: views of audit.json, and nothing else."""

@@ -1,0 +1,81 @@
+"""Charts as inline SVG. Charts with a row for each group are HTML tables; see macros.html.j2."""
+
+import io
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+from markupsafe import Markup
+
+# Okabe and Ito's palette. Lines differ in dash and marker too, for black-and-white print.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = ("o", "s", "^", "D", "v")
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "auditkit",
+    "text.parse_math": False,
+    "font.size": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#8a94a0",
+    "axes.grid": True,
+    "grid.color": "#e6e9ed",
+    "legend.frameon": False,
+}
+
+
+def plot(
+    series: Sequence[Mapping[str, Any]],
+    x_label: str,
+    y_label: str,
+    *,
+    x_unit: str = "number",
+    y_unit: str = "number",
+    limits: Sequence[float] = (),
+) -> Markup:
+    """Each series has "label", "x" and "y"; optionally "low" and "high", and "line": False."""
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # The text stays text, so the viewer's fonts draw it, not matplotlib's.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(6.8, 2.5), layout="constrained")
+        axes = figure.subplots()
+        styles = zip(series, cycle(_COLOURS), cycle(_DASHES), cycle(_MARKERS))
+        handles = [_draw(axes, *style) for style in styles]
+        for value in limits:
+            axes.axhline(value, color="#222222", linewidth=0.8, linestyle="--")
+        axes.set(xlabel=x_label, ylabel=y_label)
+        for axis, unit in ((axes.xaxis, x_unit), (axes.yaxis, y_unit)):
+            if unit == "share":
+                axis.set_major_formatter(PercentFormatter(1))
+            elif unit == "count":
+                axis.set_major_locator(MaxNLocator(integer=True))
+        if len(series) > 1:
+            figure.legend(handles, [s["label"] for s in series], loc="outside right upper")
+        drawing = io.StringIO()
+        figure.savefig(
+            drawing, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    svg = drawing.getvalue()
+    svg = re.sub(r' width="[\d.]+pt" height="[\d.]+pt"', ' class="chart"', svg, count=1)
+    return Markup(svg[svg.index("<svg") :])
+
+
+def _draw(axes: Any, series: Mapping[str, Any], colour: str, dash: str, marker: str) -> Any:
+    def numbers(key: str) -> list[float]:
+        return [float("nan") if value is None else value for value in series[key]]
+
+    if "low" in series:
+        axes.fill_between(
+            numbers("x"), numbers("low"), numbers("high"), color=colour, alpha=0.12, lw=0
+        )
+    line = dash if series.get("line", True) else "none"
+    return axes.plot(
+        numbers("x"), numbers("y"), color=colour, ls=line, marker=marker, ms=3, lw=1.3
+    )[0]

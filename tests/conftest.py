@@ -1,0 +1,48 @@
+import os
+
+# Tests run in parallel processes; thread pools inside each would only fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+# Subprocesses and workers must import this checkout, wherever they start.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")]))
+
+
+def unavailable(reason):
+    """Skip on a machine that lacks something, but never in CI."""
+    (pytest.fail if os.getenv("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    folder = Path(os.getenv("AUDITKIT_DATA", ROOT.parent / "shared" / "data")).resolve()
+    if not folder.is_dir():
+        unavailable(f"The public datasets are not in {folder}; set AUDITKIT_DATA.")
+    return folder
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process."""
+    from auditkit.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Ran(stopped.value.code, *capsys.readouterr())
+
+    return run

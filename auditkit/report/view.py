@@ -1,78 +1,122 @@
 """Questions that templates and the terminal ask of a record."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from auditkit.report import wording
 
+Item = Mapping[str, Any]
+
 _WORST_FIRST = ("fail", "inconclusive", "pass")
 
 
 @dataclass(frozen=True)
 class RuleView:
+    """A rule and its findings, the one that matters most first."""
+
     name: str
-    title: str
-    rule: Mapping[str, Any]
-    measure: Mapping[str, Any]
-    findings: list[Mapping[str, Any]]
+    rule: Item
+    measure: Item
+    findings: list[Item]
+
+    @property
+    def title(self) -> str:
+        return self.rule.get("title") or f"{self.measure['title']} is {self.limit}"
+
+    @property
+    def worst(self) -> Item:
+        return self.findings[0]
 
     @property
     def verdict(self) -> str:
-        return self.findings[0]["verdict"]
+        return min((finding["verdict"] for finding in self.findings), key=_WORST_FIRST.index)
+
+    @property
+    def unmet(self) -> list[Item]:
+        return [finding for finding in self.findings if finding["verdict"] != "pass"]
 
     @property
     def limit(self) -> str:
         return wording.limit(self.rule, self.measure["unit"])
 
     @property
+    def blocking(self) -> bool:
+        return self.rule["severity"] == "block"
+
+    @property
     def waived(self) -> bool:
-        unmet = [finding for finding in self.findings if finding["verdict"] != "pass"]
-        return bool(unmet) and all(finding["waiver"] for finding in unmet)
+        return bool(self.unmet) and all(finding["waiver"] for finding in self.unmet)
+
+    @property
+    def effect(self) -> str:
+        """What an unmet rule does to the outcome."""
+        if not self.unmet:
+            return ""
+        if self.waived:
+            return "waived"
+        effect = "blocking" if self.blocking else "warning"
+        return effect + (", partly waived" if any(f["waiver"] for f in self.unmet) else "")
+
+    def value(self, finding: Item) -> str:
+        return wording.number(finding["value"], self.measure["unit"], rules=[self.rule])
+
+    def interval(self, finding: Item) -> str:
+        return wording.interval(finding, self.measure["unit"], [self.rule])
 
 
 class View:
-    def __init__(self, record: Mapping[str, Any]) -> None:
+    def __init__(self, record: Item) -> None:
         self.record = record
+        self._measurements = _by_key(record["measurements"], "measure")
+        self._by_slice = {_identity(m): m for m in reversed(record["measurements"])}
+        self._verdicts = {
+            _identity(f): f["verdict"] for f in sorted(record["findings"], key=_rank, reverse=True)
+        }
+        findings = _by_key(record["findings"], "rule")
         rules = [
-            self._rule(name, rule)
+            self._rule(name, rule, findings[name])
             for name, rule in record["policy"]["rules"].items()
-            if name not in record["rules_skipped"]
+            if findings[name]
         ]
+        # What decides the outcome comes first, then what would have but for a waiver.
         self.rules = sorted(
-            rules, key=lambda r: (_WORST_FIRST.index(r.verdict), r.rule["severity"] != "block")
+            rules, key=lambda r: (not r.unmet, not r.blocking, r.waived, _rank(r.worst))
         )
 
-    def _rule(self, name: str, rule: Mapping[str, Any]) -> RuleView:
-        measure = self.record["measures"][rule["measure"]]
-        direction = 1 if "at_least" in rule else -1
-        findings = sorted(
-            (finding for finding in self.record["findings"] if finding["rule"] == name),
-            key=lambda f: (_WORST_FIRST.index(f["verdict"]), direction * (f["value"] or 0)),
+    def _rule(self, name: str, rule: Item, findings: list[Item]) -> RuleView:
+        ordered = sorted(
+            findings,
+            key=lambda f: (f["verdict"] == "pass", bool(f["waiver"]), _rank(f), _margin(rule, f)),
         )
-        return RuleView(name, rule.get("title", measure["title"]), rule, measure, findings)
+        return RuleView(name, rule, self.record["measures"][rule["measure"]], ordered)
 
-    def by(self, measure: str, *keys: str) -> list[Mapping[str, Any]]:
+    def by(self, measure: str, *keys: str) -> list[Item]:
         """The measurements whose slice has exactly these keys."""
-        return [
-            m
-            for m in self.record["measurements"]
-            if m["measure"] == measure and set(m["slice"]) == set(keys)
-        ]
+        return [m for m in self.all(measure) if set(m["slice"]) == set(keys)]
 
-    def all(self, measure: str) -> list[Mapping[str, Any]]:
-        return [m for m in self.record["measurements"] if m["measure"] == measure]
+    def slices(self, measure: str, *keys: str) -> list[Mapping[str, str]]:
+        return [m["slice"] for m in self.by(measure, *keys)]
 
-    def one(self, measure: str, where: Mapping[str, str] | None = None) -> Mapping[str, Any] | None:
-        return next((m for m in self.all(measure) if m["slice"] == (where or {})), None)
+    def all(self, measure: str) -> list[Item]:
+        return list(self._measurements[measure])
+
+    def one(self, measure: str, where: Mapping[str, str] | None = None) -> Item | None:
+        return self._by_slice.get((measure, frozenset((where or {}).items())))
 
     def unit(self, measure: str) -> str:
         return self.record["measures"][measure]["unit"]
 
+    def verdict(self, measurement: Item) -> str | None:
+        """The worst verdict that any rule gave a measurement, or None if none judged it."""
+        return self._verdicts.get(_identity(measurement))
+
     def limits(self, measure: str) -> list[float]:
         """The limits that the policy sets on a measure, to be drawn on its charts."""
         rules = [view.rule for view in self.rules if view.rule["measure"] == measure]
-        return sorted({r[key] for r in rules for key in ("at_least", "at_most") if key in r})
+        bounds = {rule.get(key) for rule in rules for key in ("at_least", "at_most")}
+        return sorted(bound for bound in bounds if bound is not None)
 
     def outcome_text(self, outcome: str) -> str:
         """A class, with what it means for the person."""
@@ -80,3 +124,29 @@ class View:
         if favourable is None:
             return outcome
         return f"{'favourable' if outcome == favourable else 'adverse'} ({outcome})"
+
+
+def _by_key(items: list[Item], key: str) -> dict[str, list[Item]]:
+    found = defaultdict(list)
+    for item in items:
+        found[item[key]].append(item)
+    return found
+
+
+def _identity(item: Item) -> tuple[str, frozenset[tuple[str, str]]]:
+    return item["measure"], frozenset(item["slice"].items())
+
+
+def _rank(finding: Item) -> int:
+    return _WORST_FIRST.index(finding["verdict"])
+
+
+def _margin(rule: Item, finding: Item) -> float:
+    """How far the value is inside the nearer limit."""
+    value, least, most = finding["value"], rule.get("at_least"), rule.get("at_most")
+    if value is None:
+        return float("inf")
+    return min(
+        float("inf") if least is None else value - least,
+        float("inf") if most is None else most - value,
+    )

@@ -1,46 +1,124 @@
 """How numbers, slices and limits are written, the same in every output."""
 
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 NO_VALUE = "–"
 
+Rules = Sequence[Mapping[str, Any]]
 
-def number(value: float | None, unit: str = "number", digits: int | None = None) -> str:
+# Control codes, what XML cannot hold, and the marks that reverse the text after them.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_MOST_DIGITS_NEAR_ENDS = 6
+
+
+def number(
+    value: float | None, unit: str = "number", digits: int | None = None, rules: Rules = ()
+) -> str:
+    """The value, with as many more digits as keep it on its own side of each rule's limits."""
     if value is None:
         return NO_VALUE
-    if unit == "count":
-        return f"{value:,.0f}"
-    if unit == "share":
-        return _apart_from_ends(100 * value, 1 if digits is None else digits, (0, 100)) + "%"
-    if value and not 1e-3 <= abs(value) < 1e6:
-        return f"{value:.2e}"
-    return f"{value:,.{3 if digits is None else digits}f}"
-
-
-def _apart_from_ends(value: float, digits: int, ends: tuple[float, ...]) -> str:
-    """Add digits until a value no longer reads as one that it is not, such as 100%."""
-    while digits < 6 and round(value, digits) in ends and round(value, 9) not in ends:
+    share = unit == "share"
+    exact = _decimal(value, share)
+    style = "f" if share or unit == "count" or not value or 1e-3 <= abs(value) < 1e6 else "e"
+    if style == "e":
+        digits = 2
+    elif digits is None or unit == "count":
+        digits = {"count": 0, "share": 1}.get(unit, 3)
+    sides = _sides(exact, rules, share)
+    while True:
+        shown = Decimal(f"{exact:.{digits}{style}}")
+        # 99.96% must not read as everyone, nor 0.04% as nobody.
+        false_end = share and shown in (0, 100) and abs(shown - exact) > 1e-9
+        if _sides(shown, rules, share) == sides and not (
+            false_end and digits < _MOST_DIGITS_NEAR_ENDS
+        ):
+            return f"{exact:z,.{digits}{style}}" + "%" * share
         digits += 1
-    return f"{value:.{digits}f}"
 
 
-def interval(item: Mapping[str, Any], unit: str = "number") -> str:
-    low, high = item["low"], item["high"]
-    if low is None and high is None:
-        return NO_VALUE
-    if low is None or high is None:
-        return f"up to {number(high, unit)}" if low is None else f"{number(low, unit)} or more"
-    return "exact" if low == high else f"{number(low, unit)} to {number(high, unit)}"
+def _decimal(value: float, percent: bool) -> Decimal:
+    return Decimal(repr(float(value))).scaleb(2 * percent)
+
+
+def _sides(value: Decimal, rules: Rules, percent: bool) -> list[bool]:
+    return [
+        value >= _decimal(bound, percent)
+        if key == "at_least"
+        else value <= _decimal(bound, percent)
+        for rule in rules
+        for key in ("at_least", "at_most")
+        if (bound := rule.get(key)) is not None
+    ]
+
+
+def interval(item: Mapping[str, Any], unit: str = "number", rules: Rules = ()) -> str:
+    low, high = (number(item[end], unit, rules=rules) for end in ("low", "high"))
+    if item["low"] is None:
+        return NO_VALUE if item["high"] is None else f"up to {high}"
+    if item["high"] is None:
+        return f"{low} or more"
+    return "exact" if item["low"] == item["high"] else f"{low} to {high}"
+
+
+def unrounded(value: float, unit: str = "number") -> str:
+    """A number that someone chose, such as a limit, with all its digits."""
+    exact = _decimal(value, unit == "share").normalize()
+    if unit == "share":
+        return f"{exact:f}%"
+    return f"{exact:.2f}" if unit != "count" and exact == round(exact, 2) else f"{exact:,f}"
 
 
 def limit(rule: Mapping[str, Any], unit: str) -> str:
-    def exact(value: float) -> str:
-        return f"{100 * value:.10g}%" if unit == "share" else f"{value:.10g}"
-
     words = {"at_least": "at least", "at_most": "at most"}
-    return " and ".join(f"{word} {exact(rule[key])}" for key, word in words.items() if key in rule)
+    return " and ".join(
+        f"{word} {unrounded(rule[key], unit)}"
+        for key, word in words.items()
+        if rule.get(key) is not None
+    )
 
 
 def slice_text(where: Mapping[str, str]) -> str:
     return ", ".join(f"{key}: {value}" for key, value in where.items()) or "All rows"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def series(items: Iterable[object], most: int | None = None) -> str:
+    """'a, b and c', or 'a, b and 5 more' where there are more than `most`."""
+    words = [str(item) for item in items]
+    if most is not None and len(words) > most:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def printable(text: object) -> str:
+    return _UNPRINTABLE.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def width(text: str) -> float:
+    """Roughly how much room the text takes, in average lower-case letters."""
+    return sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if unicodedata.east_asian_width(letter) in "WF" or letter in "MW@":
+        return 2.0
+    return 1.0 if letter.isascii() and not letter.isupper() else 1.3
+
+
+def clip(text: str, room: float) -> str:
+    """The text on one line, cut with an ellipsis where it is wider than `room`."""
+    text = " ".join(text.split())
+    for index, letter in enumerate(text):
+        room -= _letter_width(letter)
+        if room < 0:
+            return text[:index].rstrip() + "…"
+    return text

@@ -1,0 +1,1 @@
+"""Tree ensembles in one flat form, for compiled scoring and for exact reasoning."""

@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
+
+from auditkit.report.wording import clip, printable
 
 # Okabe and Ito's palette. Lines differ in dash and marker too, for black-and-white print.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -18,6 +20,7 @@ _STYLE: Any = {
     "svg.hashsalt": "auditkit",
     "text.parse_math": False,
     "font.size": 8,
+    "text.color": "#1b2430",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#8a94a0",
@@ -44,27 +47,39 @@ def plot(
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The text stays text, so the viewer's fonts draw it, not matplotlib's.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(6.8, 2.5), layout="constrained")
+        figure = Figure(figsize=(6.8, max(2.3, 0.19 * len(series))), layout="constrained")
         axes = figure.subplots()
         styles = zip(series, cycle(_COLOURS), cycle(_DASHES), cycle(_MARKERS))
         handles = [_draw(axes, *style) for style in styles]
         for value in limits:
             axes.axhline(value, color="#222222", linewidth=0.8, linestyle="--")
-        axes.set(xlabel=x_label, ylabel=y_label)
+        axes.set(xlabel=_label(x_label, 100), ylabel=_label(y_label, 42))
         for axis, unit in ((axes.xaxis, x_unit), (axes.yaxis, y_unit)):
             if unit == "share":
                 axis.set_major_formatter(PercentFormatter(1))
             elif unit == "count":
                 axis.set_major_locator(MaxNLocator(integer=True))
         if len(series) > 1:
-            figure.legend(handles, [s["label"] for s in series], loc="outside right upper")
+            figure.legend(
+                handles, [_label(s["label"], 30) for s in series], loc="outside right upper"
+            )
         drawing = io.StringIO()
         figure.savefig(
             drawing, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
-    svg = drawing.getvalue()
-    svg = re.sub(r' width="[\d.]+pt" height="[\d.]+pt"', ' class="chart"', svg, count=1)
-    return Markup(svg[svg.index("<svg") :])
+    return _inline(drawing.getvalue(), printable(f"Chart of {y_label} by {x_label}"))
+
+
+def _label(text: object, room: int) -> str:
+    return clip(printable(text), room)
+
+
+def _inline(svg: str, description: str) -> Markup:
+    attributes = f' class="chart" role="img" aria-label="{escape(description)}"'
+    svg = svg[svg.index("<svg") :]
+    svg = re.sub(r' width="[\d.]+pt" height="[\d.]+pt"', lambda _: attributes, svg, count=1)
+    # Every chart names its groups alike, and one page may hold an id only once.
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg))
 
 
 def _draw(axes: Any, series: Mapping[str, Any], colour: str, dash: str, marker: str) -> Any:

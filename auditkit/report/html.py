@@ -2,6 +2,7 @@
 
 import re
 import traceback
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -12,12 +13,18 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from auditkit.errors import AuditError
-from auditkit.report import charts, theme, wording
+from auditkit.report import charts, statements, theme, wording
 from auditkit.report.axis import Axis, axis_for
-from auditkit.report.view import View
+from auditkit.report.summary import summarise
+from auditkit.report.view import Item, View
+from auditkit.report.waivers import waivers_of
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _CSS_URL = re.compile(r"""url\(\s*(["']?)(?!["']?(?:data:|#))(.*?)\1\s*\)""")
+
+
+class PlainSectionWarning(UserWarning):
+    """A check's template could not lay out its part of the record."""
 
 
 def render_html(record: Mapping[str, Any], templates: Path | None = None) -> str:
@@ -25,12 +32,31 @@ def render_html(record: Mapping[str, Any], templates: Path | None = None) -> str
     files = theme.template_files(templates)
     view = View(record)
     try:
-        page = _environment(files, view).get_template("report.html.j2")
-        return page.render(record=record, view=view)
+        environment = _environment(files, view)
+        environment.globals["check_section"] = partial(_check_section, environment, templates)
+        return environment.get_template("report.html.j2").render()
     except Exception as problem:
         if templates is None:
             raise
         raise AuditError(_blame(problem, files, templates)) from problem
+
+
+def _check_section(environment: SandboxedEnvironment, folder: Path | None, check: Item) -> Markup:
+    """A check's own section, or plain tables where the bundled one cannot read the record.
+
+    An archived record must render in every later version, whatever became of its checks.
+    """
+    name = f"checks/{check['name']}.html.j2"
+    ui = environment.get_template("macros.html.j2").module
+    given = {"ui": ui, "check": check, "details": check["details"], "examples": check["examples"]}
+    try:
+        return Markup(environment.get_template(name).render(given))
+    except Exception as problem:
+        if folder and (folder / name).is_file():
+            raise
+        message = f"The section '{check['title']}' is shown as plain tables ({name}: {problem!r})."
+        warnings.warn(message, PlainSectionWarning, stacklevel=1)
+        return Markup(environment.get_template("parts/plain.html.j2").render(given))
 
 
 def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment:
@@ -59,6 +85,15 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
     )
     logo = theme.logo_name(files)
     environment.globals.update(
+        record=view.record,
+        view=view,
+        summary=summarise(view),
+        waivers=waivers_of(view),
+        headline=statements.headline(view),
+        explanation=statements.explanation(view),
+        disclaimer=statements.DISCLAIMER,
+        statement=partial(statements.statement, view),
+        others=statements.others,
         plot=charts.plot,
         Axis=Axis,
         axis_for=axis_for,

@@ -31,7 +31,12 @@ class RuleView:
 
     @property
     def verdict(self) -> str:
-        return min((finding["verdict"] for finding in self.findings), key=_WORST_FIRST.index)
+        """Where a waiver covers only some findings, the verdict of those that still count."""
+        return self.worst["verdict"]
+
+    @property
+    def standing(self) -> str:
+        return "waived" if self.waived else self.verdict
 
     @property
     def unmet(self) -> list[Item]:
@@ -40,6 +45,10 @@ class RuleView:
     @property
     def limit(self) -> str:
         return wording.limit(self.rule, self.measure["unit"])
+
+    @property
+    def bounds(self) -> list[float]:
+        return [b for key in ("at_least", "at_most") if (b := self.rule.get(key)) is not None]
 
     @property
     def blocking(self) -> bool:
@@ -92,6 +101,18 @@ class View:
         )
         return RuleView(name, rule, self.record["measures"][rule["measure"]], ordered)
 
+    @property
+    def findings_waived(self) -> list[Item]:
+        return [finding for finding in self.record["findings"] if finding["waiver"]]
+
+    @property
+    def measures_used(self) -> list[Item]:
+        return [
+            measure
+            for name, measure in self.record["measures"].items()
+            if any(m["value"] is not None for m in self._measurements[name])
+        ]
+
     def by(self, measure: str, *keys: str) -> list[Item]:
         """The measurements whose slice has exactly these keys."""
         return [m for m in self.all(measure) if set(m["slice"]) == set(keys)]
@@ -114,9 +135,10 @@ class View:
 
     def limits(self, measure: str) -> list[float]:
         """The limits that the policy sets on a measure, to be drawn on its charts."""
-        rules = [view.rule for view in self.rules if view.rule["measure"] == measure]
-        bounds = {rule.get(key) for rule in rules for key in ("at_least", "at_most")}
-        return sorted(bound for bound in bounds if bound is not None)
+        return sorted({b for r in self.rules if r.rule["measure"] == measure for b in r.bounds})
+
+    def check_of(self, measure: str) -> Item | None:
+        return next((c for c in self.record["checks"] if measure in c.get("measures", ())), None)
 
     def outcome_text(self, outcome: str) -> str:
         """A class, with what it means for the person."""

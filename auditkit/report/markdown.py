@@ -1,0 +1,69 @@
+"""A short summary in Markdown, for a pull request or a pipeline's page."""
+
+import html
+import re
+
+from auditkit.report import statements
+from auditkit.report.view import Item, View
+from auditkit.report.waivers import waivers_of
+from auditkit.report.wording import counted, printable, series, slice_text
+
+_SIGNS = {"pass": "✓ Pass", "fail": "✗ **Fail**", "inconclusive": "? **Inconclusive**"}
+# Markup, and what makes a bare address into a link. An underscore inside a word is neither.
+_SPECIAL = re.compile(r"[\\`*\[\]|~$#{}]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.I)
+_WAIVER_STATES = {"applied": "Applied", "expired": "**Expired**", "unused": "Not used"}
+
+
+def render_markdown(record: Item) -> str:
+    view = View(record)
+    subject = record["subject"]
+    blocks = [
+        f"## {statements.headline(view)}: {_text(record['title'])}",
+        statements.explanation(view),
+        _rules(view),
+        _waivers(view),
+        _untested(record),
+        f"Audited on {record['created'][:10]}: {_text(subject['model'])}, on "
+        f"{counted(subject['rows'], 'row')}, against the policy “{_text(record['policy']['name'])}”. "
+        + statements.DISCLAIMER,
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _rules(view: View) -> str:
+    rows = ["| Verdict | Rule | Finding |", "|---|---|---|"]
+    for rule in view.rules:
+        verdict = _SIGNS[rule.verdict] + (f" ({rule.effect})" if rule.effect else "")
+        found = f"{statements.statement(view, rule)} {statements.others(rule)}"
+        rows.append(f"| {verdict} | {_text(rule.title)} | {_text(found)} |")
+    return "\n".join(rows)
+
+
+def _waivers(view: View) -> str:
+    lines = []
+    for item in waivers_of(view):
+        waiver = item.waiver
+        scope = f" ({slice_text(waiver['slice'])})" if waiver.get("slice") else ""
+        terms = (
+            f"{waiver['rule']}{scope}, until {waiver['expires']}, "
+            f"approved by {waiver['approved_by']}: {waiver['reason']}"
+        )
+        lines.append(f"- {_WAIVER_STATES[item.status]}: {_text(terms)}")
+    return "\n".join(["### Waivers", "", *lines]) if lines else ""
+
+
+def _untested(record: Item) -> str:
+    lines = [
+        f"- Could not run: {_text(check['title'])}. {_text(check['reason'])}"
+        for check in record["checks"]
+        if check["status"] == "not_measured"
+    ]
+    if record["rules_skipped"]:
+        lines.append(f"- Left out of this partial audit: {_text(series(record['rules_skipped']))}.")
+    return "\n".join(["### Not tested", "", *lines]) if lines else ""
+
+
+def _text(value: object) -> str:
+    text = _SPECIAL.sub(r"\\\g<0>", " ".join(printable(value).split()))
+    # No escape stops a mention or an e-mail link, but an invisible word joiner does.
+    return html.escape(text, quote=False).replace("@", "@\u2060")

@@ -1,0 +1,91 @@
+"""What fits on page one.
+
+Paged CSS cannot drop content to make a page fit, so the room is reckoned here, in lines of body
+text, for the shorter of A4 and Letter and for a wide fallback font.
+"""
+
+import math
+from dataclasses import dataclass
+
+from auditkit.report import statements
+from auditkit.report.view import RuleView, View
+from auditkit.report.wording import clip, width
+
+# What is left after the masthead, the outcome's heading, the tally, the facts and the small print.
+_LINES = 31.0
+_PAGE_LETTERS = 100
+_ENTRY_LETTERS = 84
+_BRIEF_LETTERS = 72
+_BRIEF_LINES = 1.35
+# Words wrap whole, so lines do not fill.
+_FILL = 0.94
+_ALWAYS_IN_FULL = 4
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A rule on page one. Without `text` it takes a single line."""
+
+    rule: RuleView
+    title: str
+    text: str = ""
+    note: str = ""
+
+    @property
+    def lines(self) -> float:
+        if not self.text:
+            return _BRIEF_LINES
+        parts = (self.title, self.text, self.note)
+        return 0.7 + sum(_lines(part, _ENTRY_LETTERS) for part in parts)
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    long_title: bool
+    description: str
+    entries: list[Entry]
+    left_out: list[RuleView]
+
+
+def summarise(view: View) -> Summary:
+    title = clip(view.record["title"], 160)
+    long_title = width(title) > 76
+    description = clip(view.record.get("description") or "", 280)
+    room = _LINES - _lines(description, _PAGE_LETTERS)
+    room -= 1.4 * _lines(title, 58) if long_title else 2 * _lines(title, 41)
+    room -= _lines(statements.explanation(view), _ENTRY_LETTERS)
+    entries = _entries(view, room)
+    return Summary(title, long_title, description, entries, view.rules[len(entries) :])
+
+
+def _entries(view: View, room: float) -> list[Entry]:
+    """The first unmet rules in full, then a line for each further rule while there is room."""
+    entries: list[Entry] = []
+    unmet = sum(bool(rule.unmet) for rule in view.rules)
+    for index, rule in enumerate(view.rules):
+        entry = Entry(rule, clip(rule.title, _BRIEF_LETTERS if rule.unmet else _ENTRY_LETTERS))
+        if rule.unmet and all(earlier.text for earlier in entries):
+            full = _in_full(view, rule)
+            reserved = 0 if index < _ALWAYS_IN_FULL else (unmet - index - 1) * _BRIEF_LINES
+            entry = full if full.lines + reserved <= room else entry
+        if entry.lines > room:
+            break
+        room -= entry.lines
+        entries.append(entry)
+    return entries
+
+
+def _in_full(view: View, rule: RuleView) -> Entry:
+    # Names are cut before the sentence is made, so that a long one never pushes out a number.
+    text = statements.statement(view, rule, name_room=40)
+    text = clip(f"{text} {statements.others(rule)}", 6 * _ENTRY_LETTERS)
+    note = rule.measure["meaning"] if statements.needs_definition(rule) else ""
+    if rule.waived:
+        waiver = rule.worst["waiver"]
+        note = f"Waived until {waiver['expires']} by {waiver['approved_by']}: {waiver['reason']}"
+    return Entry(rule, clip(rule.title, 150), text, clip(note, 230))
+
+
+def _lines(text: str, letters: int) -> int:
+    return 1 if 0 < width(text) <= letters else math.ceil(width(text) / (letters * _FILL))

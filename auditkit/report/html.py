@@ -1,5 +1,6 @@
 """The report as one self-contained HTML page."""
 
+import copy
 import re
 import traceback
 import warnings
@@ -30,7 +31,8 @@ class PlainSectionWarning(UserWarning):
 def render_html(record: Mapping[str, Any], templates: Path | None = None) -> str:
     """`templates` is a user's folder, whose files replace the bundled ones of the same name."""
     files = theme.template_files(templates)
-    view = View(record)
+    # The sandbox lets a template change lists and mappings, and the record is evidence.
+    view = View(copy.deepcopy(record) if templates else record)
     try:
         environment = _environment(files, view)
         environment.globals["check_section"] = partial(_check_section, environment, templates)

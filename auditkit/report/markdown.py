@@ -24,8 +24,8 @@ def render_markdown(record: Item) -> str:
         _waivers(view),
         _untested(record),
         f"Audited on {record['created'][:10]}: {_text(subject['model'])}, on "
-        f"{counted(subject['rows'], 'row')}, against the policy “{_text(record['policy']['name'])}”. "
-        + statements.DISCLAIMER,
+        f"{counted(subject['rows'], 'row')}, against the policy "
+        f"“{_text(record['policy']['name'])}”. {statements.DISCLAIMER}",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

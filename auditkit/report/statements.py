@@ -108,7 +108,13 @@ def others(rule: RuleView) -> str:
         )
         if (count := verdicts.count(verdict))
     ]
-    return f"Of {len(verdicts):,} results, {series(parts)}."
+    waived = sum(bool(finding["waiver"]) for finding in rule.findings)
+    aside = (
+        f"; {waived:,} {'is' if waived == 1 else 'are'} waived"
+        if waived and not rule.waived
+        else ""
+    )
+    return f"Of {len(verdicts):,} results, {series(parts)}{aside}."
 
 
 def needs_definition(rule: RuleView) -> bool:

@@ -46,6 +46,7 @@ class Summary:
     description: str
     entries: list[Entry]
     left_out: list[RuleView]
+    spare_lines: float
 
 
 def summarise(view: View) -> Summary:
@@ -56,7 +57,8 @@ def summarise(view: View) -> Summary:
     room -= 1.4 * _lines(title, 58) if long_title else 2 * _lines(title, 41)
     room -= _lines(statements.explanation(view), _ENTRY_LETTERS)
     entries = _entries(view, room)
-    return Summary(title, long_title, description, entries, view.rules[len(entries) :])
+    spare = room - sum(entry.lines for entry in entries)
+    return Summary(title, long_title, description, entries, view.rules[len(entries) :], spare)
 
 
 def _entries(view: View, room: float) -> list[Entry]:

@@ -5,20 +5,22 @@ does. So the model is called once, and each row costs one small weighted regress
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 from auditkit import seeds
-from auditkit.domains.tabular import Column
+from auditkit.domains.tabular import Codes, Column, TabularDomain
+from auditkit.models.base import Model
 from auditkit.subject import Subject
 from auditkit.workers import Workers
 
 SAMPLES = 5000
 RIDGE = 1.0
 _QUARTILES = 4
-_ROWS_PER_TASK = 4096
+_MOMENTS_PER_TASK = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -58,37 +60,49 @@ def describe_bin(column: Column, code: int) -> str:
     return f"{column.name} is {column.text(first)} to {column.text(last)}"
 
 
-def binned(subject: Subject, codes: NDArray[np.int32]) -> NDArray[np.int32]:
-    columns = subject.domain.columns
-    return np.column_stack([bin_of_code(c)[codes[:, j]] for j, c in enumerate(columns)])
+def binned(domain: TabularDomain, codes: Codes) -> NDArray[np.int32]:
+    return np.column_stack([bin_of_code(c)[codes[:, j]] for j, c in enumerate(domain.columns)])
 
 
 def fit_lime(
-    subject: Subject,
-    rows: NDArray[np.intp],
+    subject: Subject, rows: NDArray[np.intp], seed: int, workers: Workers, **options: Any
+) -> LimeFit:
+    """`options` are those of `fit_lime_codes`."""
+    model, domain = subject.require_model(), subject.domain
+    assert subject.probabilities is not None
+    classes = subject.predicted[rows]
+    own = subject.probabilities[rows, classes]
+    fitted = fit_lime_codes(
+        domain, model, domain.codes[rows], classes, own, seed, workers, **options
+    )
+    return LimeFit(rows, fitted[:, :-2], fitted[:, -2], fitted[:, -1])
+
+
+def fit_lime_codes(
+    domain: TabularDomain,
+    model: Model,
+    codes: Codes,
+    classes: NDArray[np.intp],
+    own: NDArray[np.float64],
     seed: int,
     workers: Workers,
     *,
     samples: int = SAMPLES,
     width: float | None = None,
     ridge: float = RIDGE,
-) -> LimeFit:
-    model, domain = subject.require_model(), subject.domain
-    assert subject.probabilities is not None
+) -> NDArray[np.float64]:
+    """For each coded row: its weights, intercept and R². `own` is its class's probability."""
     sample = domain.independent_sample(samples, seeds.stream(seed, "lime"))
     answers = model.probabilities(domain.frame(sample))
     features = len(domain.columns)
     width = default_width(features) if width is None else width
     kernel = np.exp(-np.arange(features + 1) / (2 * width**2))
-    shared = (binned(subject, sample).T.copy(), answers.T.copy(), kernel, ridge)
-
-    bins, classes = binned(subject, domain.codes[rows]), subject.predicted[rows]
-    own = subject.probabilities[rows, classes]
-    starts = range(0, max(len(rows), 1), _ROWS_PER_TASK)
-    parts = [slice(start, start + _ROWS_PER_TASK) for start in starts]
+    shared = (binned(domain, sample).T.copy(), answers.T.copy(), kernel, ridge)
+    bins = binned(domain, codes)
+    size = max(_MOMENTS_PER_TASK // (features + 2) ** 2, 1)
+    parts = [slice(start, start + size) for start in range(0, max(len(codes), 1), size)]
     tasks = [(bins[part], classes[part], own[part]) for part in parts]
-    fitted = np.concatenate(workers.map("LIME", _fit_task, shared, tasks))
-    return LimeFit(rows, fitted[:, :features], fitted[:, features], fitted[:, features + 1])
+    return np.concatenate(workers.map("LIME", _fit_task, shared, tasks))
 
 
 def _fit_task(shared: tuple, task: tuple) -> NDArray[np.float64]:

@@ -1,18 +1,24 @@
 """`explain`: a weight for each feature of each row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from auditkit.errors import AuditError, suggest
 from auditkit.explainers.lime import fit_lime
 from auditkit.explainers.lime_pick import pick_rows
+from auditkit.explainers.registry import EXPLAINERS, Explainer, attribute, explainer_of
+from auditkit.explainers.space import Numbers
+from auditkit.explainers.target import Classes, Target, target_of
 from auditkit.subject import Subject
 from auditkit.workers import Workers
 
 # The names that `explain` and a policy's `explainers` accept.
-METHODS = ("lime",)
+METHODS = tuple(EXPLAINERS)
+
+_ROWS_PER_TASK = 256
 
 
 @dataclass(frozen=True)
@@ -30,16 +36,32 @@ class Explanations:
 
 
 def explain(
-    subject: Subject, method: str = "lime", rows: Any = None, seed: int = 0, jobs: int = 1
+    subject: Subject,
+    method: str | Callable[..., Any] = "lime",
+    rows: Any = None,
+    seed: int = 0,
+    jobs: int = 1,
 ) -> Explanations:
-    """Explain the rows at the given positions in X (default: all)."""
-    if method not in METHODS:
-        raise AuditError(f"There is no explainer '{method}'. {suggest(method, METHODS)}")
-    chosen = subject.positions(rows)
-    weights = fit_lime(subject, chosen, seed, Workers(jobs)).weights
+    """Explain the rows at the given positions in X (default: all).
+
+    `method` is an explainer's name, or a function of the model and a frame of rows.
+    """
+    explainer, chosen, workers = explainer_of(method), subject.positions(rows), Workers(jobs)
+    if explainer.name == "lime":
+        weights = fit_lime(subject, chosen, seed, workers).weights
+    else:
+        target = target_of(subject)
+        parts = np.split(chosen, range(_ROWS_PER_TASK, len(chosen), _ROWS_PER_TASK))
+        tasks = [(target.space.data[part], subject.predicted[part]) for part in parts]
+        weights = np.vstack(workers.map(explainer.title, _weigh, (target, explainer, seed), tasks))
     index = subject.X.index[chosen]
     return Explanations(
-        method,
+        explainer.name,
         pd.DataFrame(weights, index=index, columns=subject.X.columns),
         pd.Series([subject.classes[c] for c in subject.predicted[chosen]], index=index),
     )
+
+
+def _weigh(shared: tuple[Target, Explainer, int], task: tuple[Numbers, Classes]) -> Numbers:
+    target, explainer, seed = shared
+    return attribute(target, explainer, task[0], seed, task[1])

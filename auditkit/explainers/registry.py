@@ -1,0 +1,124 @@
+"""Every explainer by name, and the one call that runs any of them on any rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditkit import seeds
+from auditkit.errors import AuditError, listing, suggest
+from auditkit.explainers import gradients, kernel_shap, lime_variants, tree_shap
+from auditkit.explainers.space import Numbers
+from auditkit.explainers.target import Classes, Target
+
+CONTROL = "random"
+# A policy names the user's own explainer by this prefix and its key in the settings.
+CUSTOM = "custom."
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """`power` says what a weight is: 0 a contribution, 1 a slope, 2 a squared slope.
+
+    A `stepwise` explainer does not move until a value crosses a bin's edge or a tree's split.
+    """
+
+    name: str
+    title: str
+    weigh: Callable[[Target, Numbers, Classes, int], Numbers]
+    power: int = 0
+    stepwise: bool = False
+
+
+def _random(target: Target, rows: Numbers, classes: Classes, seed: int) -> Numbers:
+    shape = len(rows), len(target.space.features)
+    # The rows seed it too, so that their neighbours do not get the same weights.
+    rng = seeds.stream(seed, CONTROL, np.nan_to_num(rows).sum(axis=0))
+    return target.space.by_column(rng.standard_normal(shape), rows)
+
+
+EXPLAINERS = {
+    explainer.name: explainer
+    for explainer in (
+        Explainer("lime", "LIME (binned)", lime_variants.binned_lime, stepwise=True),
+        Explainer("lime_continuous", "LIME (continuous)", lime_variants.continuous_lime, 1),
+        Explainer("shap", "KernelSHAP", kernel_shap.kernel_shap),
+        Explainer("tree_shap", "Tree SHAP", tree_shap.tree_shap, stepwise=True),
+        Explainer("gradient", "Gradient", gradients.gradient, 1),
+        Explainer("gradient_x_input", "Gradient×Input", gradients.gradient_x_input),
+        Explainer("smoothgrad", "SmoothGrad", gradients.smoothgrad, 1),
+        Explainer("smoothgrad_squared", "SmoothGrad-squared", gradients.smoothgrad_squared, 2),
+        Explainer("vargrad", "VarGrad", gradients.vargrad, 2),
+        Explainer("integrated_gradients", "Integrated Gradients", gradients.integrated_gradients),
+        Explainer(CONTROL, "Random control", _random),
+    )
+}
+
+
+def explainer_of(method: Any) -> Explainer:
+    """`method` is a name, an Explainer, or the user's own function."""
+    if isinstance(method, Explainer):
+        return method
+    if callable(method):
+        return own_explainer(getattr(method, "__name__", type(method).__name__), method)
+    if not isinstance(method, str) or method not in EXPLAINERS:
+        raise AuditError(f"There is no explainer '{method}'. {suggest(method, EXPLAINERS)}")
+    return EXPLAINERS[method]
+
+
+def own_explainer(name: str, function: Callable[..., Any], *, slopes: bool = False) -> Explainer:
+    return Explainer(CUSTOM + name, name, partial(_call_own, name, function), int(slopes))
+
+
+def attribute(
+    target: Target, method: Any, rows: Any, seed: int = 0, classes: Classes | None = None
+) -> Numbers:
+    """Weights, rows by columns, for each row's class (by default the one predicted for it).
+
+    `rows` is a frame or a matrix of the space's numbers. Raises NotMeasurable where the method
+    does not apply to the model.
+    """
+    explainer = explainer_of(method)
+    numbers = target.space.encode(rows) if isinstance(rows, pd.DataFrame) else rows
+    if not len(numbers):
+        return np.empty(numbers.shape)
+    classes = target.predict(numbers) if classes is None else classes
+    return explainer.weigh(target, numbers, classes, seed)
+
+
+def importances(
+    target: Target, method: Any, rows: Numbers, seed: int = 0, classes: Classes | None = None
+) -> Numbers:
+    """Like `attribute`, but rows by features and free of units, so that they can be ranked."""
+    weights = attribute(target, method, rows, seed, classes)
+    return target.space.by_feature(weights, rows, explainer_of(method).power)
+
+
+def _call_own(
+    name: str, function: Any, target: Target, rows: Numbers, classes: Classes, seed: int
+) -> Numbers:
+    frame = target.space.frame(rows)
+    try:
+        answer = function(target.model.native, frame.copy())
+    except Exception as problem:
+        message = f"The explainer '{name}' raised {type(problem).__name__}: {problem}"
+        raise AuditError(message) from problem
+    if isinstance(answer, pd.DataFrame) and not isinstance(answer.columns, pd.RangeIndex):
+        if absent := [column for column in frame if column not in answer]:
+            raise AuditError(f"The explainer '{name}' gave no weights for {listing(absent)}.")
+        answer = answer[frame.columns]
+    try:
+        weights = np.array(answer, dtype=float)
+    except (TypeError, ValueError) as problem:
+        raise AuditError(f"The explainer '{name}' must return numbers: {problem}") from problem
+    if weights.shape != rows.shape:
+        raise AuditError(
+            f"The explainer '{name}' returned shape {weights.shape}; expected {rows.shape}, "
+            "one weight for each row and column."
+        )
+    if not np.isfinite(weights).all():
+        raise AuditError(f"The explainer '{name}' returned NaN or an infinite weight.")
+    return weights

@@ -1,0 +1,216 @@
+"""Rows as numbers, and the valid ways to move them.
+
+A *column* is a column of X. A *feature* is a column, or a whole one-hot group of columns.
+"""
+
+import math
+import re
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from auditkit.domains.tabular import Codes, Column, TabularDomain
+from auditkit.errors import AuditError
+from auditkit.inputs.values import positions
+
+Numbers = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+_SEPARATOR = re.compile(r"[_=:. ]")
+
+
+class Space:
+    """Rows are matrices as in `TabularDomain.numbers`: a category is its code, missing is NaN."""
+
+    def __init__(self, domain: TabularDomain) -> None:
+        self.domain, self.columns = domain, domain.columns
+        self.data = domain.numbers(domain.codes)
+        finite = [c.numbers[np.isfinite(c.numbers)] for c in self.columns]
+        self.low = np.array([values.min() if len(values) else 0.0 for values in finite])
+        self.high = np.array([values.max() if len(values) else 0.0 for values in finite])
+        self.numeric = np.array([c.numeric for c in self.columns])
+        self.boolean = np.array([c.values.dtype.kind == "b" for c in self.columns])
+        self.whole = np.array([c.whole for c in self.columns])
+        # The unit in which slopes and distances compare across columns.
+        self.scale = np.where(self.numeric, self.high - self.low, 1.0)
+
+        grouped = {members[0]: members for members in _one_hot_groups(self.columns, self.data)}
+        taken = {j for members in grouped.values() for j in members[1:]}
+        self.features = [grouped.get(j, [j]) for j in range(len(self.columns)) if j not in taken]
+        self.owner = np.empty(len(self.columns), dtype=np.intp)
+        for feature, members in enumerate(self.features):
+            self.owner[members] = feature
+        self.names = [_name([str(self.columns[j].name) for j in m]) for m in self.features]
+        # Columns that move along a line. The rest switch between the values seen.
+        self.ordered = np.array([c.numeric and c.known > 2 for c in self.columns])
+        self._choices = [
+            (members, _seen(self.data[:, members]))
+            for members in self.features
+            if not self.ordered[members[0]]
+        ]
+
+    def frame(self, rows: Numbers) -> pd.DataFrame:
+        return self.domain.frame_from_numbers(rows)
+
+    def encode(self, frame: pd.DataFrame) -> Numbers:
+        """The inverse of `frame`."""
+        return np.column_stack([_numbers(column, frame[column.name]) for column in self.columns])
+
+    def codes(self, rows: Numbers) -> Codes:
+        """For each cell, the code of the least value in the data that is not below it."""
+        codes = np.empty(rows.shape, dtype=np.int32)
+        for j, column in enumerate(self.columns):
+            above = np.searchsorted(column.numbers[: column.known], rows[:, j])
+            codes[:, j] = np.minimum(above, column.known - 1)
+            codes[np.isnan(rows[:, j]), j] = len(column.values) - 1
+        return codes
+
+    @cached_property
+    def typical(self) -> Numbers:
+        """A valid row that stands for no one: each feature's mean, or its commonest value."""
+        row = np.full(len(self.columns), np.nan)
+        for j in np.flatnonzero(self.ordered):
+            mean = self.data[np.isfinite(self.data[:, j]), j].mean()
+            row[j] = np.round(mean) if self.whole[j] else mean
+        for members, seen in self._choices:
+            if len(seen):
+                row[members] = seen[_matches(self.data[:, members], seen).sum(axis=0).argmax()]
+        return row
+
+    def perturb(
+        self, rows: Numbers, noise: float, draws: int, rng: Generator, *, shared: bool = False
+    ) -> Numbers:
+        """Valid neighbours, shaped (rows, draws, columns). With `shared`, all get the same draws.
+
+        Numbers get normal noise of `noise` times their range. Other features switch to another
+        value with chance noise·√(2/π), which is that noise's mean size. Missing stays missing.
+        """
+        shape = (1 if shared else len(rows), draws)
+        moved = np.repeat(rows[:, None, :], draws, axis=1)
+        moved[..., self.ordered] = self._shift(rows[:, None, self.ordered], noise, shape, rng)
+        for members, seen in self._choices:
+            if len(seen) < 2:
+                continue
+            own = _matches(rows[:, members], seen).argmax(axis=1)
+            switch = rng.random(shape) < noise * math.sqrt(2 / math.pi)
+            onward = np.broadcast_to(rng.integers(1, len(seen), shape), moved.shape[:2])
+            row, draw = np.nonzero(switch & ~np.isnan(rows[:, members]).any(1, keepdims=True))
+            other = (own[row] + onward[row, draw]) % len(seen)
+            moved[row[:, None], draw[:, None], members] = seen[other]
+        return moved
+
+    def _shift(
+        self, start: Numbers, noise: float, shape: tuple[int, int], rng: Generator
+    ) -> Numbers:
+        at = self.ordered
+        step = rng.standard_normal((*shape, at.sum())) * (noise * self.scale[at])
+        whole = self.whole[at]
+        # Rounding at random is unbiased, and lets small counts move at times.
+        step[..., whole] = np.floor(step[..., whole] + rng.random(step[..., whole].shape))
+        low, high = np.minimum(self.low[at], start), np.maximum(self.high[at], start)
+        # A step that would leave the data's range turns back, so rows at the edge move as far.
+        leaves = (start + step < low) | (start + step > high)
+        return np.clip(start + np.where(leaves, -step, step), low, high)
+
+    def mix(self, rows: Numbers, others: Numbers, replaced: Mask) -> Numbers:
+        """`rows` with the features marked in `replaced` taken from `others`. Shapes broadcast."""
+        return np.where(replaced[..., self.owner], others, rows)
+
+    def change(self, rows: Numbers, moved: Numbers) -> Numbers:
+        """How far each column moved, in ranges. A change of category counts as 1."""
+        same = (moved == rows) | (np.isnan(moved) & np.isnan(rows))
+        with np.errstate(invalid="ignore"):
+            shift = (moved - rows) / np.where(self.scale > 0, self.scale, 1.0)
+        return np.where(same, 0.0, np.where(self.numeric & np.isfinite(shift), shift, 1.0))
+
+    def size(self, rows: Numbers) -> Numbers:
+        """Each row's length once numbers are scaled to [0, 1] and categories are one-hot."""
+        scaled = self.change(self.low, rows)
+        return np.linalg.norm(np.where(self.numeric, scaled, 1.0), axis=-1)
+
+    def by_feature(self, weights: Numbers, rows: Numbers, power: int = 0) -> Numbers:
+        """Weights that compare across features, whatever units the columns are in.
+
+        `power` is 0 for contributions, 1 for slopes and 2 for squared slopes. A one-hot group's
+        slope is the effect of having the row's own category in place of another.
+        """
+        scaled = weights * self.scale**power
+        merged = scaled[:, [members[0] for members in self.features]]
+        for feature, members in enumerate(self.features):
+            if len(members) == 1:
+                continue
+            part = scaled[:, members]
+            if power == 1:
+                seen = next(seen for own, seen in self._choices if own == members)
+                away = (len(seen) * rows[:, members] - seen.sum(axis=0)) / max(len(seen) - 1, 1)
+                merged[:, feature] = (part * np.nan_to_num(away)).sum(axis=1)
+            else:
+                merged[:, feature] = part.mean(axis=1) if power else part.sum(axis=1)
+        return merged
+
+    def by_column(self, weights: Numbers, rows: Numbers) -> Numbers:
+        """Contributions by column. A one-hot group's goes to the column that is 1."""
+        spread = weights[:, self.owner]
+        for members in self.features:
+            if len(members) > 1:
+                on = rows[:, members] == 1
+                on |= ~on.any(axis=1, keepdims=True)
+                spread[:, members] *= on / on.sum(axis=1, keepdims=True)
+        return spread
+
+
+def _numbers(column: Column, values: pd.Series) -> Numbers:
+    if column.numeric:
+        return values.to_numpy(dtype=float, na_value=np.nan)
+    codes = positions(values, column.values.iloc[: column.known].tolist())
+    strangers = values[(codes < 0) & values.notna().to_numpy()]
+    if len(strangers):
+        raise AuditError(f"'{strangers.iloc[0]}' is not a value of '{column.name}' in the data.")
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _seen(block: Numbers) -> Numbers:
+    return np.unique(block[~np.isnan(block).any(axis=1)], axis=0)
+
+
+def _matches(block: Numbers, seen: Numbers) -> Mask:
+    return (block[:, None, :] == seen).all(axis=2)
+
+
+def _one_hot_groups(columns: list[Column], data: Numbers) -> list[list[int]]:
+    """0/1 columns that exclude each other and share a prefix, or adjoin and always sum to 1."""
+    binary = [j for j, c in enumerate(columns) if set(c.numbers[: c.known]) == {0.0, 1.0}]
+    free = {j for j in binary if columns[j].numeric or columns[j].values.dtype.kind == "b"}
+    by_prefix = defaultdict(list)
+    for j in sorted(free):
+        name = str(columns[j].name)
+        for separator in _SEPARATOR.finditer(name):
+            by_prefix[name[: separator.start()]].append(j)
+    runs = [list(range(j, end)) for j in sorted(free) for end in [_run_end(data, j, free)] if end]
+    groups = []
+    for members in [*sorted(by_prefix.values(), key=len, reverse=True), *runs]:
+        if len(members) > 1 and free >= set(members) and np.nansum(data[:, members], 1).max() == 1:
+            groups.append(members)
+            free -= set(members)
+    return groups
+
+
+def _run_end(data: Numbers, start: int, binary: set[int]) -> int | None:
+    total, end = np.zeros(len(data)), start
+    while end in binary and total.max() <= 1:
+        total, end = total + data[:, end], end + 1
+        if (total == 1).all():
+            return end
+    return None
+
+
+def _name(names: list[str]) -> str:
+    if len(names) == 1:
+        return names[0]
+    prefixes = [names[0][: found.end()] for found in _SEPARATOR.finditer(names[0])]
+    shared = [prefix for prefix in prefixes if all(name.startswith(prefix) for name in names)]
+    return shared[-1][:-1] if shared else " / ".join(names)

@@ -22,7 +22,8 @@ class Measurement:
 
     An end of the interval that is None is unbounded, so an exact value repeats itself in both.
     `judged` is False for a figure given only as context, such as the reference group's ratio to
-    itself. `detail` holds whatever else a reader needs to check the figure.
+    itself. `detail` holds whatever else a reader needs to check the figure. A `reason` beside a
+    value says why its interval is wider than chance alone would make it, or is withheld.
     """
 
     measure: str
@@ -44,7 +45,12 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Finding:
-    """One rule's verdict on one slice. `waiver` is the waiver in force for it, if any."""
+    """One rule's verdict on one slice. `waiver` is the waiver in force for it, if any.
+
+    `rows_needed` is about how many rows, in place of `n`, would settle an inconclusive verdict.
+    A finding that is `set_aside` is about a group under the policy's minimum size, and does not
+    count towards the outcome.
+    """
 
     rule: str
     measure: str
@@ -57,6 +63,10 @@ class Finding:
     n: int = 0
     reason: str | None = None
     waiver: dict[str, Any] | None = None
+    expired_waiver: dict[str, Any] | None = None
+    estimate_meets: bool | None = None
+    rows_needed: int | None = None
+    set_aside: bool = False
 
 
 def plain(value: Any) -> Any:

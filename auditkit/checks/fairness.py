@@ -1,133 +1,222 @@
 """Outcomes and errors by group."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
 
 from auditkit import stats
+from auditkit.checks import contrasts
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.rates import rates
-from auditkit.errors import NotMeasurable
-from auditkit.groups import Grouping
+from auditkit.checks.contrasts import compare, larger_of, size_of
+from auditkit.checks.estimates import Estimate, by_group, overall
+from auditkit.checks.rates import Mask, share, shares
+from auditkit.checks.reference import Panel, make_panel, panels
 from auditkit.record import Measurement
 
-# Smaller groups are too noisy to be chosen as the yardstick for the others.
-SMALLEST_REFERENCE = 30
+NOBODY_FAVOURED = (
+    "Nobody at all was given the favourable outcome. Check 'favourable' and the threshold."
+)
+NO_LABEL = "This needs the true outcomes, and no label was given ('data.label')."
+NO_WEIGHT = "No row of this group has any weight."
 
-FAVOURABLE_RATE = Measure(
-    "fairness.favourable_rate",
+
+def by_groups(
+    name: str,
+    title: str,
+    meaning: str,
+    unit: Literal["share", "ratio", "number"] = "share",
+    better: Literal["higher", "lower"] = "lower",
+) -> Measure:
+    return Measure(f"fairness.{name}", title, meaning, unit, better, "groups")
+
+
+FAVOURABLE_RATE = by_groups(
+    "favourable_rate",
     "Favourable rate",
     "The share of a group that is given the favourable outcome.",
-    "share",
-    "higher",
-    "groups",
+    better="higher",
 )
-IMPACT_RATIO = Measure(
-    "fairness.impact_ratio",
+IMPACT_RATIO = by_groups(
+    "impact_ratio",
     "Impact ratio",
     "A group's favourable rate divided by the reference group's.",
     "ratio",
     "higher",
-    "groups",
 )
-FALSE_ADVERSE = Measure(
-    "fairness.false_adverse_rate",
+TOP_IMPACT_RATIO = by_groups(
+    "impact_ratio_to_top",
+    "Impact ratio against the top group",
+    "A group's favourable rate divided by the most favoured group's, whatever the reference.",
+    "ratio",
+    "higher",
+)
+ADVERSE_RATIO = by_groups(
+    "adverse_ratio",
+    "Adverse-outcome ratio",
+    "How many times as often as the reference group a group is given an adverse outcome.",
+    "ratio",
+)
+MARGINAL_EFFECT = by_groups(
+    "marginal_effect",
+    "Marginal effect",
+    "The reference group's favourable rate minus the group's.",
+)
+UNKNOWN_SHARE = by_groups(
+    "unknown_share", "Unknown membership", "The share of rows whose group is not known."
+)
+FALSE_ADVERSE = by_groups(
+    "false_adverse_rate",
     "False adverse rate",
     "Among people whose true outcome was favourable, the share given an adverse decision.",
-    "share",
-    "lower",
-    "groups",
 )
-FALSE_FAVOURABLE = Measure(
-    "fairness.false_favourable_rate",
+FALSE_FAVOURABLE = by_groups(
+    "false_favourable_rate",
     "False favourable rate",
     "Among people whose true outcome was adverse, the share given the favourable decision.",
-    "share",
-    "lower",
-    "groups",
 )
+FAVOURABLE_PRECISION = by_groups(
+    "favourable_precision",
+    "Favourable decisions borne out",
+    "Among people given the favourable decision, the share whose true outcome was favourable.",
+    better="higher",
+)
+ADVERSE_PRECISION = by_groups(
+    "adverse_precision",
+    "Adverse decisions borne out",
+    "Among people given an adverse decision, the share whose true outcome was adverse.",
+    better="higher",
+)
+EQUAL_OPPORTUNITY = by_groups(
+    "equal_opportunity_gap",
+    "Equal-opportunity gap",
+    "How far a group's false adverse rate is from the reference group's, either way.",
+)
+EQUALIZED_ODDS = by_groups(
+    "equalized_odds_gap",
+    "Equalized-odds gap",
+    "The larger of a group's distances from the reference group in the two error rates.",
+)
+PREDICTIVE_PARITY = by_groups(
+    "predictive_parity_gap",
+    "Predictive-parity gap",
+    "The larger of a group's distances from the reference group in how often favourable "
+    "decisions, and adverse ones, are borne out.",
+)
+
+_DISPARITIES = (IMPACT_RATIO, TOP_IMPACT_RATIO, ADVERSE_RATIO, MARGINAL_EFFECT)
+_ERROR_RATES = (FALSE_ADVERSE, FALSE_FAVOURABLE, FAVOURABLE_PRECISION, ADVERSE_PRECISION)
+_ERROR_GAPS = (EQUAL_OPPORTUNITY, EQUALIZED_ODDS, PREDICTIVE_PARITY)
+_IF_EMPTY = {
+    FALSE_ADVERSE: "Nobody in this group had the favourable true outcome.",
+    FALSE_FAVOURABLE: "Nobody in this group had an adverse true outcome.",
+    FAVOURABLE_PRECISION: "Nobody in this group with a label was given the favourable decision.",
+    ADVERSE_PRECISION: "Nobody in this group with a label was given an adverse decision.",
+}
+
+
+def anyone_favoured(context: Context) -> bool:
+    """If not, all groups are equal only because something was declared wrongly."""
+    return bool(context.subject.weights[context.subject.favoured].any())
 
 
 def run(context: Context) -> Result:
-    subject = context.subject
-    if not subject.groups:
-        raise NotMeasurable("No group column was declared.")
-    found = rates(context, FAVOURABLE_RATE.name, subject.favoured)
-    columns = []
-    for grouping in subject.groups.values():
-        own = [m for m in found if m.measure == FAVOURABLE_RATE.name and grouping.name in m.slice]
-        ratios, summary = _impact_ratios(grouping, own, context.confidence)
-        found += ratios
-        columns.append(summary)
-    return Result(found + _error_rates(context), {"columns": columns})
+    subject, confidence = context.subject, context.confidence
+    columns = panels(context)
+    everyone = overall(subject.favoured, subject.weights)
+    found = [share(FAVOURABLE_RATE.name, {}, everyone, confidence)]
+    for panel in columns:
+        found += shares(FAVOURABLE_RATE.name, panel.grouping, panel.rates, confidence, NO_WEIGHT)
+        found += [_unknown_share(panel), *_disparities(panel, confidence)]
+    found += _errors(context, columns)
+    if not anyone_favoured(context):
+        compared = [measure.name for measure in _DISPARITIES + _ERROR_GAPS]
+        found = [_undefined(m) if m.measure in compared and m.slice else m for m in found]
+    details = {
+        "columns": [panel.summary() for panel in columns],
+        "everyone_favoured": bool(everyone and everyone.value == 1),
+    }
+    return Result(found, details)
 
 
-def _error_rates(context: Context) -> list[Measurement]:
-    subject = context.subject
-    if subject.labels is None:
-        reason = "This needs the true outcomes, and no label was given."
-        return [Measurement(m.name, reason=reason) for m in (FALSE_ADVERSE, FALSE_FAVOURABLE)]
-    deserving = subject.labels == subject.favourable
-    return rates(
-        context,
-        FALSE_ADVERSE.name,
-        ~subject.favoured,
-        among=deserving,
-        if_empty="Nobody in this group had the favourable true outcome.",
-    ) + rates(
-        context,
-        FALSE_FAVOURABLE.name,
-        subject.favoured,
-        among=~deserving & (subject.labels >= 0),
-        if_empty="Nobody in this group had an adverse true outcome.",
-    )
+def _undefined(m: Measurement) -> Measurement:
+    return Measurement(m.measure, m.slice, n=m.n, reason=NOBODY_FAVOURED, judged=m.judged)
 
 
-def _impact_ratios(
-    grouping: Grouping, group_rates: list[Measurement], confidence: float
-) -> tuple[list[Measurement], dict[str, Any]]:
-    name = grouping.name
-    known = [m for m in group_rates if m.judged and m.value is not None]
-    declared = grouping.declared_reference is not None
-    if grouping.declared_reference is not None:
-        rivals = [m for m in known if m.slice[name] == grouping.labels[grouping.declared_reference]]
+def _unknown_share(panel: Panel) -> Measurement:
+    """A count of this table, not an estimate, so it is exact."""
+    unknown = panel.grouping.codes < 0
+    value, detail = float(unknown.mean()), {"count": int(unknown.sum())}
+    where = panel.grouping.slice(-1)
+    return Measurement(UNKNOWN_SHARE.name, where, value, value, value, len(unknown), detail=detail)
+
+
+def _disparities(panel: Panel, confidence: float) -> list[Measurement]:
+    def against(base: Panel, measure: Measure, contrast: contrasts.Contrast) -> list[Measurement]:
+        worse = 1 if measure.better == "lower" else -1
+        return compare(measure.name, base, base.rates, contrast, confidence, worse=worse)
+
+    ratios = against(panel, IMPACT_RATIO, contrasts.RATIO)
+    if panel.declared:
+        top = make_panel(panel.grouping, panel.rates, None, confidence)
+        ratios += against(top, TOP_IMPACT_RATIO, contrasts.RATIO)
     else:
-        rivals = [m for m in known if m.n >= SMALLEST_REFERENCE] or known
-    reference = max(rivals, key=lambda m: (m.value, m.n), default=None)
-    summary = {"name": name, "reference": reference and reference.slice[name], "declared": declared}
-    # Any rival could truly be the most favoured, so each ordered pair is a comparison.
-    level = stats.adjusted(confidence, len(rivals) * (len(known) - 1))
-    ratios = []
-    for own in group_rates:
-        if len(known) < 2:
-            reason = "There is no second group to compare with."
-        elif reference is None or not reference.value:
-            reason = "Nobody in the reference group was given the favourable outcome."
-        elif own.value is None:
-            reason = own.reason or ""
-        else:
-            others = [rival for rival in rivals if rival is not own]
-            bounds = [_bounds(own, rival, level) for rival in others]
-            bounds += [(1.0, 1.0)] * (len(others) < len(rivals))
-            low, high = min(b[0] for b in bounds), min(b[1] for b in bounds)
-            value, judged = own.value / reference.value, own.judged and own is not reference
-            ratios.append(
-                Measurement(IMPACT_RATIO.name, own.slice, value, low, high, own.n, judged=judged)
-            )
-            continue
-        ratios.append(
-            Measurement(IMPACT_RATIO.name, own.slice, n=own.n, reason=reason, judged=own.judged)
+        ratios += [replace(m, measure=TOP_IMPACT_RATIO.name) for m in ratios]
+    return [
+        *ratios,
+        *against(panel, ADVERSE_RATIO, contrasts.COMPLEMENT_RATIO),
+        *against(panel, MARGINAL_EFFECT, contrasts.SHORTFALL),
+    ]
+
+
+def _errors(context: Context, columns: list[Panel]) -> list[Measurement]:
+    subject, confidence = context.subject, context.confidence
+    if subject.labels is None:
+        return [Measurement(m.name, reason=NO_LABEL) for m in _ERROR_RATES + _ERROR_GAPS]
+    favoured, deserving = subject.favoured, subject.labels == subject.favourable
+    labelled = subject.labels >= 0
+    counted: dict[Measure, tuple[Mask, Mask]] = {
+        FALSE_ADVERSE: (~favoured, deserving),
+        FALSE_FAVOURABLE: (favoured, ~deserving),
+        FAVOURABLE_PRECISION: (deserving, favoured),
+        ADVERSE_PRECISION: (~deserving, ~favoured),
+    }
+    found, tables = [], [dict[Measure, Any]() for _ in columns]
+    for measure, (hits, among) in counted.items():
+        rows = np.flatnonzero(among & labelled)
+        hits, weights, if_empty = hits[rows], subject.weights[rows], _IF_EMPTY[measure]
+        found.append(share(measure.name, {}, overall(hits, weights), confidence, if_empty))
+        for panel, table in zip(columns, tables, strict=True):
+            table[measure] = by_group(panel.grouping, hits, weights, rows)
+            found += shares(measure.name, panel.grouping, table[measure], confidence, if_empty)
+    for panel, table in zip(columns, tables, strict=True):
+        found += _error_gaps(panel, table, confidence)
+    return found
+
+
+def _error_gaps(
+    panel: Panel, table: dict[Measure, list[Estimate | None]], confidence: float
+) -> list[Measurement]:
+    def gaps(name: str, rate: Measure, level: float) -> list[Measurement]:
+        signed = compare(
+            name, panel, table[rate], contrasts.SHORTFALL, level, if_empty=_IF_EMPTY[rate]
         )
-    return ratios, summary
+        return [size_of(m) for m in signed if m.slice != panel.grouping.slice(-1)]
 
-
-def _bounds(own: Measurement, base: Measurement, level: float) -> tuple[float, float]:
-    sizes = own.detail["effective_n"], base.detail["effective_n"]
-    return stats.ratio_interval(own.value or 0.0, sizes[0], base.value or 0.0, sizes[1], level)
+    found = gaps(EQUAL_OPPORTUNITY.name, FALSE_ADVERSE, confidence)
+    for gap, *parts in (
+        (EQUALIZED_ODDS, FALSE_ADVERSE, FALSE_FAVOURABLE),
+        (PREDICTIVE_PARITY, FAVOURABLE_PRECISION, ADVERSE_PRECISION),
+    ):
+        first, second = (gaps(gap.name, part, stats.adjusted(confidence, 2)) for part in parts)
+        found += [larger_of(a, b, confidence) for a, b in zip(first, second, strict=True)]
+    return found
 
 
 CHECK = Check(
     "fairness",
     "Outcomes by group",
     10,
-    (FAVOURABLE_RATE, IMPACT_RATIO, FALSE_ADVERSE, FALSE_FAVOURABLE),
+    (FAVOURABLE_RATE, *_DISPARITIES, UNKNOWN_SHARE, *_ERROR_RATES, *_ERROR_GAPS),
     run,
 )

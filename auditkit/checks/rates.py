@@ -1,31 +1,58 @@
 """A share of rows, with its interval, for the whole data and for each group."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from auditkit import stats
 from auditkit.checks.base import Context
-from auditkit.groups import UNKNOWN
+from auditkit.checks.estimates import Estimate, by_group, overall
+from auditkit.groups import Grouping, intersect
 from auditkit.record import Measurement, Slice
 
 Mask = NDArray[np.bool_]
+
+# In a request, stands for every pair of group columns.
+EVERY_PAIR = ("*", "*")
+
+
+def groupings(context: Context) -> list[Grouping]:
+    """Every group column, then each intersection that a rule names."""
+    groups = context.subject.groups
+    wanted: list[tuple[str, ...]] = [(name,) for name in groups]
+    for columns in context.request.groupings:
+        in_order = tuple(name for name in groups if name in columns)
+        wanted += combinations(groups, 2) if columns == EVERY_PAIR else [in_order]
+    return [
+        context.shared(("grouping", names), partial(intersect, [groups[name] for name in names]))
+        for names in dict.fromkeys(wanted)
+        if names
+    ]
+
+
+def present(grouping: Grouping) -> list[int]:
+    """The codes of the groups that have rows."""
+    return np.flatnonzero(grouping.sizes).tolist()
 
 
 def slices(context: Context, rows: NDArray[np.intp]) -> Iterator[tuple[Slice, Mask, float, bool]]:
     """Each slice, which of the rows are in it, its confidence level and whether rules judge it.
 
-    The level is raised so that the intervals of a column's groups hold all at once.
+    The level is raised so that the intervals of a column's groups hold all at once. A row whose
+    membership is a probability is in its likeliest group.
     """
     yield {}, np.ones(len(rows), dtype=bool), context.confidence, True
-    for name, grouping in context.subject.groups.items():
+    for grouping in groupings(context):
         codes = grouping.codes[rows]
-        level = stats.adjusted(context.confidence, len(grouping.labels))
-        for code in np.flatnonzero(grouping.counts()):
-            yield {name: grouping.labels[code]}, codes == code, level, True
+        level = stats.adjusted(context.confidence, len(present(grouping)))
+        for code in present(grouping):
+            yield grouping.slice(code), codes == code, level, True
         if (codes < 0).any():
-            yield {name: UNKNOWN}, codes < 0, level, False
+            yield grouping.slice(-1), codes < 0, level, False
 
 
 def rates(
@@ -38,19 +65,50 @@ def rates(
     if_empty: str = "No row of this group was measured.",
 ) -> list[Measurement]:
     """The weighted share of `hits` within `among`. Both masks run over `rows` (default: all)."""
-    rows = np.arange(len(context.subject)) if rows is None else rows
-    weights = context.subject.weights[rows]
-    counted = weights > 0 if among is None else among & (weights > 0)
-    found = []
-    for where, members, level, judged in slices(context, rows):
-        chosen = members & counted
-        if not chosen.any():
-            found.append(Measurement(measure, where, reason=if_empty, judged=judged))
-            continue
-        rate = float(np.average(hits[chosen], weights=weights[chosen]))
-        size = stats.effective_size(weights[chosen])
-        low, high = stats.rate_interval(rate, size, level)
-        detail = {"count": int(hits[chosen].sum()), "effective_n": size}
-        n = int(chosen.sum())
-        found.append(Measurement(measure, where, rate, low, high, n, judged=judged, detail=detail))
+    chosen: Any = np.s_[:] if rows is None else rows
+    weights = context.subject.weights[chosen]
+    weights = weights if among is None else weights * among
+    found = [share(measure, {}, overall(hits, weights), context.confidence, if_empty)]
+    for grouping in groupings(context):
+        estimates = by_group(grouping, hits, weights, chosen)
+        found += shares(measure, grouping, estimates, context.confidence, if_empty)
     return found
+
+
+def shares(
+    measure: str,
+    grouping: Grouping,
+    estimates: list[Estimate | None],
+    confidence: float,
+    if_empty: str,
+) -> list[Measurement]:
+    """One column's shares. Rows of unknown group are shown, and not judged."""
+    codes = present(grouping)
+    level = stats.adjusted(confidence, len(codes))
+    return [
+        share(measure, grouping.slice(code), estimates[code], level, if_empty, judged=code >= 0)
+        for code in codes + [-1] * bool((grouping.codes < 0).any())
+    ]
+
+
+def share(
+    measure: str,
+    where: Slice,
+    estimate: Estimate | None,
+    confidence: float,
+    if_empty: str = "No row was measured.",
+    *,
+    judged: bool = True,
+) -> Measurement:
+    if estimate is None:
+        return Measurement(measure, where, reason=if_empty, judged=judged)
+    low, high = estimate.rate_interval(confidence)
+    detail: dict[str, Any] = {
+        "count": round(estimate.total),
+        "effective_n": min(reading.trials for reading in estimate.readings),
+    }
+    if len(estimate.readings) > 1:
+        detail["readings"] = [reading.rate for reading in estimate.readings]
+    return Measurement(
+        measure, where, estimate.value, low, high, estimate.n, judged=judged, detail=detail
+    )

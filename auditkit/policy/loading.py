@@ -2,18 +2,25 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from auditkit import bundled
 from auditkit.checks import all_measures
 from auditkit.checks.base import Request
+from auditkit.checks.rates import EVERY_PAIR
 from auditkit.errors import AuditError, SettingError, suggest
 from auditkit.explainers.attribution import METHODS
+from auditkit.groups import UNKNOWN, Grouping
 from auditkit.inputs.document import Document, read_document
+from auditkit.inputs.schema import as_list
+from auditkit.inputs.values import position
 from auditkit.policy.schema import PolicyFile, Rule, Waiver
 
 DEFAULT_EXPLAINERS = ("lime",)
+_INHERITED = ("description", "as_of", "confidence", "min_group_size", "min_group_share")
 
 
 @dataclass(frozen=True)
@@ -21,11 +28,16 @@ class Policy:
     """A policy with everything that it extends folded in."""
 
     name: str = "Policy"
+    description: str | None = None
+    as_of: date | None = None
     confidence: float = 0.95
+    min_group_size: int | None = None
+    min_group_share: float | None = None
     rules: dict[str, Rule] = field(default_factory=dict)
     waivers: list[Waiver] = field(default_factory=list)
-    # The file that each rule came from, for messages.
+    # The file that each rule came from, and each waiver's file and place in it, for messages.
     origins: dict[str, Document] = field(default_factory=dict)
+    waiver_origins: list[tuple[Document, int]] = field(default_factory=list)
 
     def restricted_to(self, only: Sequence[str]) -> "Policy":
         for name in only:
@@ -33,29 +45,69 @@ class Policy:
                 raise AuditError(f"The policy has no rule '{name}'. {suggest(name, self.rules)}")
         return replace(self, rules={name: r for name, r in self.rules.items() if name in only})
 
-    def check_groups(self, declared: Collection[str]) -> None:
+    def check_groups(self, declared: Mapping[str, Grouping]) -> None:
+        """Refuse a group column, or a waived group, that the subject lacks."""
         for name, rule in self.rules.items():
-            for index, column in enumerate(rule.for_each or []):
-                if column not in declared:
-                    raise self.origins[name].error(
-                        ("rules", name, "for_each", index),
-                        f"'{column}' is not a declared group column. {suggest(column, declared)}",
-                    )
+            for index, entry in enumerate(rule.for_each or []):
+                for column in as_list(entry):
+                    if column not in declared:
+                        raise self.origins[name].error(
+                            ("rules", name, "for_each", index),
+                            f"'{column}' is not a declared group column. "
+                            + suggest(column, declared),
+                        )
+        for waiver, (document, index) in zip(self.waivers, self.waiver_origins, strict=True):
+            for key, label in (waiver.slice or {}).items() if waiver.rule in self.rules else ():
+                if problem := _slice_problem(self.rules[waiver.rule], key, label, declared):
+                    raise document.error(("waivers", index, "slice", key), problem)
 
     def request(self) -> Request:
         measures: dict[str, tuple[str, ...]] = {}
+        columns: list[tuple[str, ...]] = []
         for rule in self.rules.values():
             named = (*measures.get(rule.measure, ()), *explainers_of(rule))
             measures[rule.measure] = tuple(dict.fromkeys(named))
-        columns = [(column,) for rule in self.rules.values() for column in rule.for_each or []]
+            columns += columns_of(rule, ())
+            if rule.intersections and not rule.for_each:
+                columns.append(EVERY_PAIR)
         return Request(measures, tuple(dict.fromkeys(columns)))
 
     def to_dict(self) -> dict[str, Any]:
         """The resolved policy, in the form of a policy file."""
-        file = PolicyFile(
-            name=self.name, confidence=self.confidence, rules=self.rules, waivers=self.waivers
-        )
+        keys = [key for key in PolicyFile.model_fields if key not in ("format", "extends")]
+        file = PolicyFile(**{key: getattr(self, key) for key in keys})
         return file.model_dump(mode="json", exclude_none=True)
+
+
+def columns_of(rule: Rule, declared: Collection[str]) -> list[tuple[str, ...]]:
+    """Each group column and intersection that the rule judges; none for the whole data."""
+    by_default = all_measures()[rule.measure].scope == "groups" or rule.intersections
+    entries = [tuple(as_list(e)) for e in rule.for_each or (declared if by_default else [])]
+    if rule.intersections:
+        entries += combinations([entry[0] for entry in entries if len(entry) == 1], 2)
+    return list({frozenset(entry): entry for entry in entries}.values())
+
+
+def _slice_problem(
+    rule: Rule, key: str, label: str, declared: Mapping[str, Grouping]
+) -> str | None:
+    if all_measures()[rule.measure].scope == "all" and key not in declared:
+        # Only the check knows these slices. One that is misspelt waives nothing.
+        return None
+    options: dict[str, Sequence[str]] = {
+        column: [*declared[column].labels, UNKNOWN]
+        for columns in columns_of(rule, declared) or [()]
+        for column in columns
+    }
+    if all_measures()[rule.measure].scope == "all":
+        options[key] = declared[key].labels
+    if explainers_of(rule):
+        options["explainer"] = explainers_of(rule)
+    if key not in options:
+        return f"the waived rule has no findings by '{key}'. {suggest(key, options)}"
+    if position(label, options[key]) < 0:
+        return f"'{key}' has no '{label}' to waive. {suggest(label, options[key])}"
+    return None
 
 
 def explainers_of(rule: Rule) -> tuple[str, ...]:
@@ -107,13 +159,17 @@ def _resolve(document: Document, seen: list[Path]) -> Policy:
             message = f"there is no rule '{waiver.rule}' to waive. {suggest(waiver.rule, rules)}"
             raise document.error(("waivers", index, "rule"), message)
     # A waiver was granted for the rule as it stood; it does not carry over to a replacement.
-    inherited = [waiver for waiver in parent.waivers if waiver.rule not in file.rules]
-    return Policy(
-        file.name or Path(document.name).stem,
-        file.confidence or parent.confidence,
-        rules,
-        inherited + file.waivers,
-        parent.origins | dict.fromkeys(file.rules, document),
+    kept = [i for i, waiver in enumerate(parent.waivers) if waiver.rule not in file.rules]
+    stated = file.model_dump(include=set(_INHERITED), exclude_none=True)
+    return replace(
+        parent,
+        **stated,
+        name=file.name or Path(document.name).stem,
+        rules=rules,
+        waivers=[parent.waivers[i] for i in kept] + file.waivers,
+        origins=parent.origins | dict.fromkeys(file.rules, document),
+        waiver_origins=[parent.waiver_origins[i] for i in kept]
+        + [(document, index) for index in range(len(file.waivers))],
     )
 
 
@@ -125,8 +181,9 @@ def _check_rule(document: Document, name: str, rule: Rule) -> None:
     if measure is None:
         hint = suggest(rule.measure, all_measures())
         raise error("measure", f"unknown measure '{rule.measure}'. {hint}")
-    if rule.for_each and measure.scope == "all":
-        raise error("for_each", f"'{measure.name}' is not measured by group.")
+    if (rule.for_each or rule.intersections) and measure.scope == "all":
+        key = "for_each" if rule.for_each else "intersections"
+        raise error(key, f"'{measure.name}' is not measured by group.")
     if rule.explainers and not measure.per_explainer:
         raise error("explainers", f"'{measure.name}' is not a measure of an explainer.")
     for explainer in rule.explainers or []:
@@ -134,5 +191,5 @@ def _check_rule(document: Document, name: str, rule: Rule) -> None:
             hint = suggest(explainer, METHODS)
             raise error("explainers", f"unknown explainer '{explainer}'. {hint}")
     for key, limit in (("at_least", rule.at_least), ("at_most", rule.at_most)):
-        if measure.unit == "share" and limit is not None and not 0 <= limit <= 1:
-            raise error(key, f"'{measure.name}' is a share, so its limit lies between 0 and 1.")
+        if measure.unit == "share" and limit is not None and abs(limit) > 1:
+            raise error(key, f"'{measure.name}' is a share: write {limit:g}% as {limit / 100:g}.")

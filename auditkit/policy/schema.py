@@ -1,18 +1,49 @@
 """The schema of a policy file."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from auditkit.inputs.schema import Day, Names, Number, Section, Text, as_list
 from auditkit.record import Severity
 
 
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _not_a_number(value: Any) -> Any:
+    # Pydantic would read a number as seconds since 1970.
+    if isinstance(value, int | float) or (isinstance(value, str) and value.isdigit()):
+        raise ValueError("must be a date such as 2027-03-31")
+    return value
+
+
+def _column_or_columns(entry: Any) -> Any:
+    """Checked here because a union's own complaints name its branches, not the user's key."""
+    names = as_list(entry)
+    if not names or not all(isinstance(name, str | int) and name != "" for name in names):
+        raise ValueError("takes group columns, and lists of them for intersections")
+    names = [str(name) for name in names]
+    if len(set(names)) < len(names):
+        raise ValueError("repeats a column within an intersection")
+    return names if len(names) > 1 else names[0]
+
+
+Words = Annotated[Text, AfterValidator(_not_blank)]
+Date = Annotated[Day, BeforeValidator(_not_a_number)]
+Entry = Annotated[str | list[str], BeforeValidator(_column_or_columns)]
+
+
 class Rule(Section):
     title: Text | None = None
     basis: Text | None = None
+    limit_from: Literal["law", "guidance", "house practice"] | None = None
     measure: Text
-    for_each: Annotated[list[Text], BeforeValidator(as_list)] | None = Field(None, min_length=1)
+    for_each: Annotated[list[Entry], BeforeValidator(as_list)] | None = Field(None, min_length=1)
+    intersections: bool | None = Field(None, description="Also judge each pair of the columns.")
     explainers: Names | None = Field(None, min_length=1)
     at_least: Number | None = None
     at_most: Number | None = None
@@ -30,16 +61,26 @@ class Rule(Section):
 
 class Waiver(Section):
     rule: Text
-    reason: Text
-    approved_by: Text
-    expires: Day
-    slice: dict[Text, Text] | None = Field(None, description="Waive these groups only.")
+    reason: Words
+    approved_by: Words
+    expires: Date
+    slice: dict[Text, Text] | None = Field(None, min_length=1, description="Waive this only.")
+
+    @model_validator(mode="after")
+    def _slice_is_not_blank(self) -> Self:
+        if "slice" in self.model_fields_set and self.slice is None:
+            raise ValueError("'slice' is empty. Name a group, or remove it to waive the whole rule")
+        return self
 
 
 class PolicyFile(Section):
     format: Literal[1] = 1
     name: Text | None = None
+    description: Text | None = None
+    as_of: Date | None = Field(None, description="When the rules' sources were last read.")
     extends: Text | None = None
     confidence: Number | None = Field(None, ge=0.5, lt=1)
+    min_group_size: int | None = Field(None, ge=0)
+    min_group_share: Number | None = Field(None, ge=0, lt=0.5)
     rules: dict[Text, Rule] = Field(default_factory=dict)
     waivers: list[Waiver] = Field(default_factory=list)

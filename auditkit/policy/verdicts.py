@@ -1,91 +1,185 @@
 """From measurements to findings, and from findings to the audit's outcome."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
+from functools import cache
+from typing import Any
 
 from auditkit.checks import all_measures
-from auditkit.policy.loading import Policy, explainers_of
+from auditkit.groups import Grouping, sizes_by_slice
+from auditkit.inputs.values import identity
+from auditkit.policy.loading import Policy, columns_of, explainers_of
 from auditkit.policy.schema import Rule, Waiver
-from auditkit.record import Finding, Measurement, Verdict
+from auditkit.record import Finding, Measurement, Slice, Verdict
+
+# Beyond this many times the present rows, a forecast of the rows needed says nothing useful.
+_MOST_GROWTH = 1000
+
+Sizes = Mapping[frozenset[tuple[str, str]], float]
 
 
 def judge(
-    policy: Policy, measurements: Sequence[Measurement], groups: Collection[str], today: date
+    policy: Policy,
+    measurements: Sequence[Measurement],
+    groups: Mapping[str, Grouping],
+    today: date,
 ) -> list[Finding]:
     """At least one finding for every rule: a rule with nothing to judge is inconclusive."""
+
+    @cache
+    def sizes(columns: tuple[str, ...]) -> Sizes:
+        has_minimum = policy.min_group_size or policy.min_group_share
+        return sizes_by_slice(groups, columns) if columns and has_minimum else {}
+
     findings = []
     for name, rule in policy.rules.items():
-        waivers = [w for w in policy.waivers if w.rule == name and today <= w.expires]
-        for m in _selected(rule, measurements, groups):
-            verdict, reason = _verdict(rule, m)
-            waiver = None if verdict == "pass" else _covering(waivers, m)
-            findings.append(
-                Finding(
-                    *(name, rule.measure, m.slice, verdict, rule.severity),
-                    *(m.value, m.low, m.high, m.n, reason),
-                    waiver.model_dump(mode="json", exclude_none=True) if waiver else None,
-                )
-            )
+        waivers = [waiver for waiver in policy.waivers if waiver.rule == name]
+        for columns, chosen in _selected(rule, measurements, groups):
+            found = _judge_column(policy, name, columns, chosen, sizes(columns))
+            findings += [_waived(finding, waivers, today) for finding in found]
     return findings
 
 
 def outcome(findings: Sequence[Finding]) -> Verdict:
-    blocking = {f.verdict for f in findings if f.severity == "block" and not f.waiver}
+    counted = [finding for finding in findings if not finding.set_aside]
+    blocking = {f.verdict for f in counted if f.severity == "block" and not f.waiver}
     if "fail" in blocking:
         return "fail"
     # Warnings and waivers alone cannot make a pass out of an audit that measured nothing.
-    if "inconclusive" in blocking or all(f.value is None for f in findings):
+    if "inconclusive" in blocking or all(f.value is None and f.low is None for f in counted):
         return "inconclusive"
     return "pass"
 
 
 def _selected(
-    rule: Rule, measurements: Sequence[Measurement], groups: Collection[str]
-) -> Iterator[Measurement]:
+    rule: Rule, measurements: Sequence[Measurement], groups: Mapping[str, Grouping]
+) -> Iterator[tuple[tuple[str, ...], list[Measurement]]]:
+    """What the rule judges, in a batch for each explainer and group column. None is empty."""
     scope = all_measures()[rule.measure].scope
-    columns = rule.for_each or (list(groups) if scope == "groups" else [])
     own = [m for m in measurements if m.measure == rule.measure]
     for explainer in explainers_of(rule) or [None]:
         tag = {"explainer": explainer} if explainer else {}
         pool = [m for m in own if tag.items() <= m.slice.items()]
-        for keys in [{column} for column in columns] or [set()]:
-            found = [
-                m for m in pool if m.judged and (scope == "all" or set(m.slice) - set(tag) == keys)
-            ]
-            if scope == "groups" and not keys:
-                found = []
-            yield from found or [
-                Measurement(rule.measure, tag, reason=_why_none(pool or own, keys))
-            ]
+        for columns in columns_of(rule, groups) or [()]:
+            found = [m for m in pool if m.judged]
+            if scope != "all":
+                found = [m for m in found if set(m.slice) - set(tag) == set(columns)]
+            if not found or (scope == "groups" and not columns):
+                reason = _why_none(pool or [m for m in own if not m.slice], columns)
+                found = [Measurement(rule.measure, tag, reason=reason)]
+            yield columns, found
 
 
-def _why_none(measurements: Sequence[Measurement], columns: set[str]) -> str:
-    general = [m.reason for m in measurements if m.reason and set(m.slice) <= {"explainer"}]
-    if general:
-        return general[0]
+def _why_none(measurements: Sequence[Measurement], columns: tuple[str, ...]) -> str:
+    for m in measurements:
+        if m.value is None and m.reason and set(m.slice) <= {"explainer"}:
+            return m.reason
     if columns:
-        return f"No group of {' × '.join(sorted(columns))} could be measured."
+        return f"No group of {' × '.join(columns)} could be measured."
     return "Nothing was measured for this rule."
 
 
-def _verdict(rule: Rule, m: Measurement) -> tuple[Verdict, str | None]:
-    if m.value is None:
-        return "inconclusive", m.reason
-    low, high = (m.value, m.value) if rule.judge_on == "estimate" else (m.low, m.high)
-    low, high = _bound(low, -math.inf), _bound(high, math.inf)
+def _judge_column(
+    policy: Policy, name: str, columns: tuple[str, ...], chosen: list[Measurement], sizes: Sizes
+) -> list[Finding]:
+    """A group under the minimum size counts only where its interval settles the matter."""
+    rule, findings = policy.rules[name], []
+    least = max(policy.min_group_size or 0, (policy.min_group_share or 0) * sum(sizes.values()))
+    small = [
+        sizes.get(frozenset((key, m.slice.get(key, "")) for key in columns), math.inf) < least
+        for m in chosen
+    ]
+    for m, under in zip(chosen, small, strict=True):
+        finding = _finding(name, rule, m, on_estimate=rule.judge_on == "estimate" and not under)
+        if under and finding.verdict == "inconclusive":
+            note = f"Under the policy's minimum of {math.ceil(least):,} rows, so set aside."
+            finding = replace(finding, set_aside=True, reason=f"{note} {finding.reason}")
+        findings.append(finding)
+    if all(finding.set_aside for finding in findings):
+        reason = f"Every group of {' × '.join(columns)} to be judged is under the minimum size."
+        tag = {key: value for key, value in chosen[0].slice.items() if key not in columns}
+        findings.append(_finding(name, rule, Measurement(rule.measure, tag, reason=reason)))
+    return findings
+
+
+def _finding(name: str, rule: Rule, m: Measurement, *, on_estimate: bool = False) -> Finding:
+    finding = Finding(
+        *(name, rule.measure, m.slice, "inconclusive", rule.severity),
+        *(m.value, m.low, m.high, m.n, m.reason),
+    )
     least, most = _bound(rule.at_least, -math.inf), _bound(rule.at_most, math.inf)
-    if least <= low and high <= most:
-        return "pass", None
-    if high < least or low > most:
-        return "fail", None
-    side = "meets" if least <= m.value <= most else "misses"
-    return "inconclusive", f"The estimate {side} the limit, but its interval lies on both sides."
+    low, high = _bound(m.low, -math.inf), _bound(m.high, math.inf)
+    if m.value is None:
+        # A ratio to zero has no value, yet its lower bound can be far above the limit.
+        return replace(finding, verdict="fail") if low > most else finding
+    # A check that withholds a bound, and says why, does not vouch for its estimate either.
+    if on_estimate and not (m.reason and m.high is None):
+        low = high = m.value
+    meets = _within(m.value, least, most)
+    if _within(low, least, most) and _within(high, least, most):
+        return replace(finding, verdict="pass", reason=None, estimate_meets=meets)
+    if not (_within(high, least, math.inf) and _within(low, -math.inf, most)):
+        return replace(finding, verdict="fail", reason=None, estimate_meets=meets)
+    rows, advice = (None, m.reason) if m.reason else _what_would_settle(m, m.value, least, most)
+    reason = f"The estimate {'meets' if meets else 'misses'} the limit, but that is not certain."
+    return replace(
+        finding, reason=f"{reason} {advice}".strip(), estimate_meets=meets, rows_needed=rows
+    )
+
+
+def _within(value: float, least: float, most: float) -> bool:
+    """Allows for rounding: 0.6 / 0.75 falls just short of 0.8 in floating point."""
+    return least <= value <= most or any(
+        math.isclose(value, x, rel_tol=1e-12) for x in (least, most)
+    )
+
+
+def _what_would_settle(
+    m: Measurement, value: float, least: float, most: float
+) -> tuple[int | None, str]:
+    """The rows at which the interval would clear the limit, as it narrows with their root."""
+    # Readings differ by assumption, not by chance, so no number of rows brings them together.
+    readings = [value, *(x for x in m.detail.get("readings", []) if x is not None)]
+    growth = 0.0
+    for limit in (least, most):
+        if not _bound(m.low, -math.inf) <= limit <= _bound(m.high, math.inf) or math.isinf(limit):
+            continue
+        if min(readings) < limit < max(readings):
+            return None, "More rows would not settle it: that needs each person's actual group."
+        nearest = min(readings, key=lambda reading: abs(reading - limit))
+        end = _bound(m.low if limit < nearest else m.high, math.inf)
+        if math.isinf(end) or not m.n:
+            return None, ""
+        room = abs(nearest - limit)
+        growth = max(growth, (abs(end - nearest) / room) ** 2 if room else math.inf)
+    if growth > _MOST_GROWTH:
+        return None, "It is too near the limit for more rows to settle it."
+    rows = _round_up(max(m.n * growth, m.n + 1))
+    alike = ", with the other groups grown alike" if "reference" in m.detail else ""
+    return rows, f"If it holds, about {rows:,} rows in place of {m.n:,} would settle it{alike}."
+
+
+def _round_up(number: float) -> int:
+    step = 10 ** max(int(math.log10(number)) - 1, 0)
+    return math.ceil(number / step) * step
 
 
 def _bound(value: float | None, otherwise: float) -> float:
     return otherwise if value is None or math.isnan(value) else value
 
 
-def _covering(waivers: Sequence[Waiver], m: Measurement) -> Waiver | None:
-    return next((w for w in waivers if (w.slice or {}).items() <= m.slice.items()), None)
+def _waived(finding: Finding, waivers: Sequence[Waiver], today: date) -> Finding:
+    covering = [waiver for waiver in waivers if _covers(waiver.slice or {}, finding.slice)]
+    if finding.verdict == "pass" or not covering:
+        return finding
+    latest = max(covering, key=lambda waiver: waiver.expires)
+    stored: dict[str, Any] = latest.model_dump(mode="json", exclude_none=True)
+    if today <= latest.expires:
+        return replace(finding, waiver=stored)
+    return replace(finding, expired_waiver=stored)
+
+
+def _covers(waived: Slice, where: Slice) -> bool:
+    return all(key in where and identity(where[key]) == identity(v) for key, v in waived.items())

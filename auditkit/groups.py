@@ -115,7 +115,7 @@ def intersect(parts: Sequence[Grouping]) -> Grouping:
     if uncertain and pairs:
         shares = [np.prod([part.membership(code) for part, code in pair], axis=0) for pair in pairs]
         probabilities = np.column_stack(shares)
-    declared = tuple(part.declared_reference for part in parts)
+    declared: Any = tuple(part.declared_reference for part in parts)
     return Grouping(
         name,
         [" × ".join(cell.values()) for cell in cells],

@@ -79,9 +79,9 @@ def compare(
         judged = code >= 0 and (alone or code != panel.reference)
         if alone or own is None or base is None:
             missing = f"The reference group, {panel.reference_label}, has no rows to compare."
-            reason = ALONE if alone else if_empty if own is None else missing
+            why = ALONE if alone else if_empty if own is None else missing
             n = own.n if own else 0
-            found.append(Measurement(measure, where, n=n, reason=reason, judged=judged))
+            found.append(Measurement(measure, where, n=n, reason=why, judged=judged))
             continue
         value = contrast.point(own.readings[0], base.readings[0])
         detail: dict[str, Any] = {"reference": panel.reference_label, "reference_n": base.n}
@@ -156,7 +156,7 @@ def size_of(signed: Measurement) -> Measurement:
     """A signed gap as its size, so that a limit holds in both directions."""
     if signed.value is None:
         return signed
-    detail = signed.detail | {"signed": signed.value}
+    detail: dict[str, Any] = signed.detail | {"signed": signed.value}
     if "readings" in detail:
         detail["readings"] = [abs(value) for value in detail["readings"]]
     low, high = signed.low, signed.high

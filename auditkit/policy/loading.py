@@ -187,7 +187,8 @@ def _check_rule(document: Document, name: str, rule: Rule) -> None:
     if rule.explainers and not measure.per_explainer:
         raise error("explainers", f"'{measure.name}' is not a measure of an explainer.")
     for explainer in rule.explainers or []:
-        if explainer not in METHODS:
+        # The user's own explainers are declared in the audit file, which a policy cannot see.
+        if explainer not in METHODS and not explainer.startswith("custom."):
             hint = suggest(explainer, METHODS)
             raise error("explainers", f"unknown explainer '{explainer}'. {hint}")
     for key, limit in (("at_least", rule.at_least), ("at_most", rule.at_most)):

@@ -1,7 +1,44 @@
 """What the fairness checks need beyond the groups."""
 
-from auditkit.inputs.schema import Section
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from auditkit.inputs.schema import Names, Number, Section, Text, Value
+
+
+class ReasonSettings(Section):
+    wording: dict[Text, Text] = Field(
+        default_factory=dict,
+        description="Each feature's reason. Features with the same words are one reason.",
+    )
+    count: int = Field(4, ge=1, description="The most reasons given for one row.")
+    against: Literal["barely_approved", "all"] = Field(
+        "barely_approved", description="Whom a declined row is compared with."
+    )
+    samples: int = Field(48, ge=2, description="How many of those rows it is compared with.")
+
+
+class AlternativeSettings(Section):
+    vary: dict[Text, Annotated[list[Value | None], Field(min_length=1)]] | None = Field(
+        None, description="Hyperparameters, and the values to try."
+    )
+    keep: Names = Field([], description="Features that are never dropped.")
+    tolerance: Number = Field(0.01, ge=0, lt=0.5, description="The AUC that may be given up.")
+    candidates: int = Field(40, ge=1, description="The most models to train.")
 
 
 class FairnessSettings(Section):
-    pass
+    controls: Names = Field([], description="Legitimate factors, for the adjusted gap.")
+    prohibited: Names = Field([], description="Forbidden inputs, besides the group columns.")
+    permitted: Names = Field([], description="Group columns that the model may use.")
+    age: Text | None = Field(None, description="Age in years, or 1 for 62 and over and else 0.")
+    rows: int = Field(10_000, ge=100, description="The most rows that a search or probe uses.")
+    reasons: ReasonSettings = ReasonSettings()
+    alternatives: AlternativeSettings = AlternativeSettings()
+
+    @model_validator(mode="after")
+    def _one_or_the_other(self) -> Self:
+        if both := sorted(set(self.prohibited) & set(self.permitted)):
+            raise ValueError(f"'{both[0]}' is both prohibited and permitted")
+        return self

@@ -21,7 +21,9 @@ from auditkit.report.view import Item, View
 from auditkit.report.waivers import waivers_of
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-_CSS_URL = re.compile(r"""url\(\s*(["']?)(?!["']?(?:data:|#))(.*?)\1\s*\)""")
+_CELL = re.compile(r"<t[dh](?=(?: [^<>]*)?>(.*?)(?:</?t[dh][ >]|$))", re.DOTALL)
+_TAG = re.compile(r"<[^<>]*>")
+_LONG_WORD = re.compile(r"\S{21}")
 
 
 class PlainSectionWarning(UserWarning):
@@ -36,7 +38,7 @@ def render_html(record: Mapping[str, Any], templates: Path | None = None) -> str
     try:
         environment = _environment(files, view)
         environment.globals["check_section"] = partial(_check_section, environment, templates)
-        return environment.get_template("report.html.j2").render()
+        return _CELL.sub(_mark_long_words, environment.get_template("report.html.j2").render())
     except Exception as problem:
         if templates is None:
             raise
@@ -100,7 +102,7 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
         Axis=Axis,
         axis_for=axis_for,
         asset=partial(theme.data_url, files),
-        stylesheet=partial(_stylesheet, files),
+        stylesheet=lambda name: Markup(theme.stylesheet(files, name)),
         logo=logo and theme.data_url(files, logo),
     )
     return environment
@@ -114,17 +116,9 @@ def _as_text(value: Any) -> Any:
     return f"\u2068{text}\u2069" if _RIGHT_TO_LEFT.search(text) else text
 
 
-def _stylesheet(files: Mapping[str, bytes], name: str) -> Markup:
-    """Plain CSS, with the images and fonts that it names put inside it."""
-    css = files[name].decode("utf-8-sig").replace("</", "<\\/")
-    try:
-        return Markup(
-            _CSS_URL.sub(
-                lambda url: f"url({theme.data_url(files, url[2].removeprefix('./'))})", css
-            )
-        )
-    except AuditError as problem:
-        raise AuditError(f"in {name}: {problem}") from None
+def _mark_long_words(cell: re.Match[str]) -> str:
+    """Only marked cells may break inside a word: allowing it in all doubles the PDF's time."""
+    return f"{cell[0]} data-long" if _LONG_WORD.search(_TAG.sub(" ", cell[1])) else cell[0]
 
 
 def _blame(problem: Exception, files: Mapping[str, bytes], folder: Path) -> str:

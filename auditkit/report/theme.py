@@ -1,6 +1,7 @@
 """The files that a report is made from: the bundled templates, and a user's own over them."""
 
 import base64
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -24,6 +25,14 @@ _ASSETS = {
     ".woff2": "font/woff2",
 }
 _TEXTS = (".j2", ".css")
+# A renderer leaves out an image that it cannot read, and says nothing.
+_SIGNS_OF = {
+    "image/png": ("a PNG", rb"\A\x89PNG"),
+    "image/jpeg": ("a JPEG", rb"\A\xff\xd8"),
+    "image/svg+xml": ("an SVG", rb"<svg[\s>]"),
+}
+_CSS_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+_CSS_URL = re.compile(r"""url\(\s*+(["']?+)(?!data:|#)(?:\./)?(.*?)\1\s*\)""", re.IGNORECASE)
 
 
 def template_files(templates: Path | None = None) -> dict[str, bytes]:
@@ -37,16 +46,8 @@ def template_files(templates: Path | None = None) -> dict[str, bytes]:
         own = dict(_read(templates, confined=True))
     except OSError as problem:
         raise AuditError(f"Cannot read {problem.filename}: {problem.strerror}.") from problem
-    sources = {name: _checked_source(templates / name, own[name]) for name in texts(own)}
-    for name in sources:
-        if name not in files and not any(
-            name in sources[other] for other in sources if other != name
-        ):
-            hint = suggest(name, texts(files))
-            raise AuditError(f"{templates / name} replaces no template, and none uses it. {hint}")
-    if not sources and not logo_name(own):
-        raise AuditError(f"{templates} holds no template, custom.css or logo (svg, png or jpg).")
-    return {**files, **{BUNDLED + name: files[name] for name in own if name in files}, **own}
+    _check(templates, own, texts(files))
+    return {**files, **own, **{BUNDLED + name: files[name] for name in own if name in files}}
 
 
 def texts(files: Mapping[str, bytes]) -> list[str]:
@@ -66,6 +67,16 @@ def data_url(files: Mapping[str, bytes], name: str) -> str:
     return f"data:{kind};base64,{base64.b64encode(files[name]).decode()}"
 
 
+def stylesheet(files: Mapping[str, bytes], name: str) -> str:
+    """Plain CSS for a <style> element, with the images and fonts that it names put inside it."""
+    if name not in files or not name.endswith(".css"):
+        raise AuditError(f"the folder has no stylesheet '{name}'.")
+    css = _CSS_COMMENT.sub("", files[name].decode("utf-8-sig")).replace("</", "<\\/")
+    if "@import" in css.lower():
+        raise AuditError("@import is not followed. Copy the styles into this file.")
+    return _CSS_URL.sub(lambda url: f"url({data_url(files, url[2])})", css)
+
+
 def _read(folder: Path, confined: bool = False) -> Iterator[tuple[str, bytes]]:
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
@@ -77,13 +88,31 @@ def _read(folder: Path, confined: bool = False) -> Iterator[tuple[str, bytes]]:
         yield name.as_posix(), path.read_bytes()
 
 
-def _checked_source(path: Path, content: bytes) -> str:
-    try:
-        source = content.decode("utf-8-sig")
-        if path.suffix == ".j2":
-            Environment().parse(source)
-    except UnicodeDecodeError:
-        raise AuditError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except TemplateSyntaxError as problem:
-        raise AuditError(f"{path}, line {problem.lineno}: {problem.message}") from None
-    return source
+def _check(folder: Path, own: Mapping[str, bytes], replaceable: list[str]) -> None:
+    if not texts(own) and not logo_name(own):
+        raise AuditError(f"{folder} holds no template, custom.css or logo (svg, png or jpg).")
+    for name in own:
+        try:
+            _check_content(own, name)
+        except UnicodeDecodeError:
+            raise AuditError(f"{folder / name} is not UTF-8 text. Save it as UTF-8.") from None
+        except TemplateSyntaxError as problem:
+            raise AuditError(f"{folder / name}, line {problem.lineno}: {problem.message}") from None
+        except AuditError as problem:
+            raise AuditError(f"{folder / name}: {problem}") from None
+    for name in texts(own):
+        used = any(name.encode() in own[other] for other in texts(own) if other != name)
+        if name not in replaceable and not used:
+            hint = suggest(name, replaceable)
+            raise AuditError(f"{folder / name} replaces no template, and none uses it. {hint}")
+
+
+def _check_content(own: Mapping[str, bytes], name: str) -> None:
+    if name.endswith(".j2"):
+        Environment().parse(own[name].decode("utf-8-sig"))
+    elif name.endswith(".css"):
+        stylesheet(own, name)
+    elif known := _SIGNS_OF.get(_ASSETS[Path(name).suffix.lower()]):
+        kind, sign = known
+        if not re.search(sign, own[name]):
+            raise AuditError(f"this is not {kind} image.")

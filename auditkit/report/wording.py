@@ -111,7 +111,11 @@ def width(text: str) -> float:
 def _letter_width(letter: str) -> float:
     if unicodedata.east_asian_width(letter) in "WF" or letter in "MW@":
         return 2.0
-    return 1.0 if letter.isascii() and not letter.isupper() else 1.3
+    if letter in "mw":
+        return 1.7
+    if letter in "iljtfr .,:'":
+        return 0.7
+    return 1.15 if letter.isascii() and not letter.isupper() else 1.35
 
 
 def clip(text: str, room: float) -> str:

@@ -59,7 +59,7 @@ def test_limits_keep_every_digit():
 
 
 def test_wide_letters_are_clipped_sooner():
-    assert wording.clip("a" * 10, 10) == "a" * 10
+    assert wording.clip("a" * 8, 10) == "a" * 8
     assert wording.clip("漢" * 10, 10) == "漢" * 5 + "…"
 
 

@@ -85,6 +85,8 @@ def _verdict_row(rule: RuleView) -> tuple[object, ...]:
     found = worst["reason"]
     if worst["value"] is not None:
         found = f"{rule.value(worst)} ({rule.interval(worst)})"
+    elif worst["verdict"] == "fail":
+        found = rule.interval(worst)
     if worst["slice"]:
         found = f"{wording.clip(wording.slice_text(worst['slice']), 120)}\n{found}"
     if len(rule.unmet) > 1:

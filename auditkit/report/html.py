@@ -20,7 +20,6 @@ from auditkit.report.summary import summarise
 from auditkit.report.view import Item, View
 from auditkit.report.waivers import waivers_of
 
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _CELL = re.compile(r"<t[dh](?=(?: [^<>]*)?>(.*?)(?:</?t[dh][ >]|$))", re.DOTALL)
 _TAG = re.compile(r"<[^<>]*>")
 _LONG_WORD = re.compile(r"\S{21}")
@@ -83,6 +82,8 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
         interval=partial(wording.interval, rules=rules),
         unrounded=wording.unrounded,
         slice_text=wording.slice_text,
+        slices_text=wording.slices_text,
+        isolated=wording.isolated,
         counted=wording.counted,
         series=wording.series,
         clip=wording.clip,
@@ -111,9 +112,7 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
 def _as_text(value: Any) -> Any:
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
-    text = wording.printable(value)
-    # Isolated, an Arabic or Hebrew name cannot pull the numbers beside it out of order.
-    return f"\u2068{text}\u2069" if _RIGHT_TO_LEFT.search(text) else text
+    return wording.isolated(wording.printable(value))
 
 
 def _mark_long_words(cell: re.Match[str]) -> str:

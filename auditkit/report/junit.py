@@ -42,6 +42,7 @@ def _add_result(case: Element, view: View, rule: RuleView) -> None:
         + statements.statement(view, rule, finding)
         for finding in rule.findings
     ]
+    lines += [f"set aside: {statements.statement(view, rule, found)}" for found in rule.set_aside]
     body, message = "\n".join(lines), statements.statement(view, rule)
     if rule.blocking and rule.standing in _RED:
         _add(case, _RED[rule.standing], body, type=rule.standing, message=message)

@@ -6,7 +6,7 @@ import re
 from auditkit.report import statements
 from auditkit.report.view import Item, View
 from auditkit.report.waivers import waivers_of
-from auditkit.report.wording import counted, printable, series, slice_text
+from auditkit.report.wording import counted, printable, series, slice_text, slices_text
 
 _SIGNS = {"pass": "✓ Pass", "fail": "✗ **Fail**", "inconclusive": "? **Inconclusive**"}
 # Markup, and what makes a bare address into a link. An underscore inside a word is neither.
@@ -22,7 +22,7 @@ def render_markdown(record: Item) -> str:
         statements.explanation(view),
         _rules(view),
         _waivers(view),
-        _untested(record),
+        _untested(view),
         f"Audited on {record['created'][:10]}: {_text(subject['model'])}, on "
         f"{counted(subject['rows'], 'row')}, against the policy "
         f"“{_text(record['policy']['name'])}”. {statements.DISCLAIMER}",
@@ -52,12 +52,15 @@ def _waivers(view: View) -> str:
     return "\n".join(["### Waivers", "", *lines]) if lines else ""
 
 
-def _untested(record: Item) -> str:
+def _untested(view: View) -> str:
+    record = view.record
     lines = [
         f"- Could not run: {_text(check['title'])}. {_text(check['reason'])}"
         for check in record["checks"]
         if check["status"] == "not_measured"
     ]
+    if view.groups_set_aside:
+        lines.append(f"- Too small to count: {_text(slices_text(view.groups_set_aside))}.")
     if record["rules_skipped"]:
         lines.append(f"- Left out of this partial audit: {_text(series(record['rules_skipped']))}.")
     return "\n".join(["### Not tested", "", *lines]) if lines else ""

@@ -3,7 +3,7 @@
 import math
 
 from auditkit.report.view import Item, RuleView, View
-from auditkit.report.wording import clip, counted, number, series
+from auditkit.report.wording import clip, counted, isolated, number, series
 
 DISCLAIMER = (
     "This report states what was measured, on the data given, against the limits of one policy. "
@@ -61,8 +61,10 @@ def explanation(view: View) -> str:
     if warned := sum(bool(r.unmet) and not r.blocking and not r.waived for r in view.rules):
         rules = counted(warned, "other rule" if blocking else "rule")
         sentences.append(f"{rules} {'raises' if warned == 1 else 'raise'} a warning.")
-    if all(finding["value"] is None for finding in view.record["findings"]):
+    if all(f["value"] is None and f["low"] is None for rule in view.rules for f in rule.findings):
         sentences.append("Nothing could be measured.")
+    if aside := len(view.groups_set_aside):
+        sentences.append(f"{counted(aside, 'group was', 'groups were')} too small to count.")
     if view.record["partial"]:
         total = counted(len(view.record["policy"]["rules"]), "rule")
         sentences.append(f"This audit is partial: it judged {len(view.rules)} of {total}.")
@@ -75,29 +77,30 @@ def statement(
     """What was found, by default in the rule's worst finding, and what the policy requires."""
     finding = finding or rule.worst
     where = series(
-        f"{clip(key, name_room)} is {clip(value, name_room)}"
+        f"{_name(key, name_room)} is {_name(value, name_room)}"
         for key, value in finding["slice"].items()
     )
-    if finding["value"] is None:
-        return (
-            f"Not measured{f' where {where}' if where else ''}. {finding['reason'] or ''}".strip()
-        )
+    required, reason = f"The policy requires {rule.limit}", finding["reason"] or ""
+    if finding["value"] is None and finding["verdict"] != "fail":
+        return f"Not measured{f' where {where}' if where else ''}. {reason}".strip()
     fact = _fact(view, rule, finding, name_room)
     fact = f"Where {where}, {fact}" if where else fact[0].upper() + fact[1:]
-    required = f"The policy requires {rule.limit}"
-    if finding["verdict"] != "inconclusive":
-        return f"{fact}. {required}."
-    if finding["low"] is None and finding["high"] is None:
-        return f"{fact}. {required}, but the figure has no interval, so it settles nothing."
-    if not _straddles(rule.rule, finding):
-        return f"{fact}. {required}. {finding['reason'] or ''}".strip()
-    return f"{fact}. {required}, and the true figure could be {rule.interval(finding)}."
+    if finding["verdict"] == "inconclusive" and doubted_by_interval(rule, finding):
+        return f"{fact}. {required}, and the true figure could be {rule.interval(finding)}."
+    return f"{fact}. {required}. {reason}".strip()
+
+
+def doubted_by_interval(rule: RuleView, finding: Item) -> bool:
+    """Whether the finding has both ends of an interval, with a limit between them."""
+    low, high = finding["low"], finding["high"]
+    return None not in (low, high) and any(low <= bound <= high for bound in rule.bounds)
 
 
 def others(rule: RuleView) -> str:
     """How the rule's other findings came out, if it has any."""
+    aside = f"{counted(len(rule.set_aside), 'small group')} set aside." if rule.set_aside else ""
     if len(rule.findings) == 1:
-        return ""
+        return aside
     verdicts = [finding["verdict"] for finding in rule.findings]
     parts = [
         f"{count:,} {one if count == 1 else many}"
@@ -109,12 +112,12 @@ def others(rule: RuleView) -> str:
         if (count := verdicts.count(verdict))
     ]
     waived = sum(bool(finding["waiver"]) for finding in rule.findings)
-    aside = (
+    excused = (
         f"; {waived:,} {'is' if waived == 1 else 'are'} waived"
         if waived and not rule.waived
         else ""
     )
-    return f"Of {len(verdicts):,} results, {series(parts)}{aside}."
+    return f"Of {len(verdicts):,} results, {series(parts)}{excused}. {aside}".strip()
 
 
 def needs_definition(rule: RuleView) -> bool:
@@ -124,11 +127,12 @@ def needs_definition(rule: RuleView) -> bool:
 
 
 def _fact(view: View, rule: RuleView, finding: Item, name_room: float) -> str:
-    value, measure = rule.value(finding), finding["measure"]
+    value = rule.interval(finding) if finding["value"] is None else rule.value(finding)
+    measure = finding["measure"]
     if measure in _SENTENCES:
         return _SENTENCES[measure].format(value)
     reference = (view.one(measure, finding["slice"]) or {}).get("detail", {}).get("reference")
-    named = clip(reference, name_room) if isinstance(reference, str) else None
+    named = _name(reference, name_room) if isinstance(reference, str) else None
     if measure != _IMPACT_RATIO:
         return f"“{rule.measure['title']}” is {value}" + (f" against {named}" if named else "")
     rates = {
@@ -144,10 +148,5 @@ def _fact(view: View, rule: RuleView, finding: Item, name_room: float) -> str:
     )
 
 
-def _straddles(rule: Item, finding: Item) -> bool:
-    low, high = finding["low"], finding["high"]
-    return any(
-        (low is None or low <= bound) and (high is None or bound <= high)
-        for key in ("at_least", "at_most")
-        if (bound := rule.get(key)) is not None
-    )
+def _name(text: str, room: float) -> str:
+    return isolated(clip(text, room))

@@ -86,6 +86,8 @@ def _in_full(view: View, rule: RuleView) -> Entry:
     if rule.waived:
         waiver = rule.worst["waiver"]
         note = f"Waived until {waiver['expires']} by {waiver['approved_by']}: {waiver['reason']}"
+    elif lapsed := rule.worst.get("expired_waiver"):
+        note = f"Its waiver expired on {lapsed['expires']}. {note}"
     return Entry(rule, clip(rule.title, 150), text, clip(note, 230))
 
 

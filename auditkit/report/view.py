@@ -14,12 +14,16 @@ _WORST_FIRST = ("fail", "inconclusive", "pass")
 
 @dataclass(frozen=True)
 class RuleView:
-    """A rule and its findings, the one that matters most first."""
+    """A rule and its findings, the one that matters most first.
+
+    `set_aside` are groups under the policy's minimum size, which count for nothing.
+    """
 
     name: str
     rule: Item
     measure: Item
     findings: list[Item]
+    set_aside: list[Item]
 
     @property
     def title(self) -> str:
@@ -48,7 +52,7 @@ class RuleView:
 
     @property
     def bounds(self) -> list[float]:
-        return [b for key in ("at_least", "at_most") if (b := self.rule.get(key)) is not None]
+        return wording.bounds(self.rule)
 
     @property
     def blocking(self) -> bool:
@@ -96,14 +100,21 @@ class View:
 
     def _rule(self, name: str, rule: Item, findings: list[Item]) -> RuleView:
         ordered = sorted(
-            findings,
+            (finding for finding in findings if not finding.get("set_aside")),
             key=lambda f: (f["verdict"] == "pass", bool(f["waiver"]), _rank(f), _margin(rule, f)),
         )
-        return RuleView(name, rule, self.record["measures"][rule["measure"]], ordered)
+        aside = [finding for finding in findings if finding.get("set_aside")]
+        return RuleView(name, rule, self.record["measures"][rule["measure"]], ordered, aside)
 
     @property
     def findings_waived(self) -> list[Item]:
-        return [finding for finding in self.record["findings"] if finding["waiver"]]
+        return [finding for rule in self.rules for finding in rule.findings if finding["waiver"]]
+
+    @property
+    def groups_set_aside(self) -> list[Mapping[str, str]]:
+        slices = (finding["slice"] for rule in self.rules for finding in rule.set_aside)
+        groups = ({k: v for k, v in where.items() if k != "explainer"} for where in slices)
+        return list({frozenset(where.items()): where for where in groups}.values())
 
     @property
     def measures_used(self) -> list[Item]:

@@ -1,5 +1,6 @@
 """How numbers, slices and limits are written, the same in every output."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +15,7 @@ Rules = Sequence[Mapping[str, Any]]
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _MOST_DIGITS_NEAR_ENDS = 6
 
 
@@ -24,7 +26,9 @@ def number(
     if value is None:
         return NO_VALUE
     share = unit == "share"
-    exact = _decimal(value, share)
+    # Verdicts take a value within floating-point error of a limit for the limit itself.
+    near = (b for rule in rules for b in bounds(rule) if math.isclose(value, b, rel_tol=1e-12))
+    exact = _decimal(next(near, value), share)
     style = "f" if share or unit == "count" or not value or 1e-3 <= abs(value) < 1e6 else "e"
     if style == "e":
         digits = 2
@@ -40,6 +44,10 @@ def number(
         ):
             return f"{exact:z,.{digits}{style}}" + "%" * share
         digits += 1
+
+
+def bounds(rule: Mapping[str, Any]) -> list[float]:
+    return [bound for key in ("at_least", "at_most") if (bound := rule.get(key)) is not None]
 
 
 def _decimal(value: float, percent: bool) -> Decimal:
@@ -84,7 +92,22 @@ def limit(rule: Mapping[str, Any], unit: str) -> str:
 
 
 def slice_text(where: Mapping[str, str]) -> str:
-    return ", ".join(f"{key}: {value}" for key, value in where.items()) or "All rows"
+    return (
+        ", ".join(f"{isolated(key)}: {isolated(value)}" for key, value in where.items())
+        or "All rows"
+    )
+
+
+def slices_text(slices: Iterable[Mapping[str, str]]) -> str:
+    """Many slices, with each column named once: 'race: A, B; sex: female'."""
+    groups: dict[str, dict[str, None]] = {}
+    for where in slices:
+        names = groups.setdefault(" × ".join(map(isolated, where)), {})
+        names[" × ".join(map(isolated, where.values()))] = None
+    return "; ".join(
+        f"{columns}: {', '.join(names)}" if columns else "All rows"
+        for columns, names in groups.items()
+    )
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
@@ -93,10 +116,15 @@ def counted(count: int, one: str, many: str | None = None) -> str:
 
 def series(items: Iterable[object], most: int | None = None) -> str:
     """'a, b and c', or 'a, b and 5 more' where there are more than `most`."""
-    words = [str(item) for item in items]
+    words = [isolated(str(item)) for item in items]
     if most is not None and len(words) > most:
         words[most:] = [f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def isolated(name: str) -> str:
+    """Between left-to-right marks, an Arabic or Hebrew name cannot reorder the numbers near it."""
+    return f"\u200e{name}\u200e" if _RIGHT_TO_LEFT.search(name) else name
 
 
 def printable(text: object) -> str:

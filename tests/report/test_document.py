@@ -64,6 +64,24 @@ def test_a_waived_failure_does_not_hide_what_still_counts():
     assert "1 fails and 1 is inconclusive; 1 is waived" in summary
 
 
+def test_a_group_set_aside_is_named_and_does_not_change_the_verdict():
+    small = {**finding("inconclusive", "Tiny"), "set_aside": True}
+    given = record("pass", rule("parity", finding("pass"), small))
+    assert "is met. 1 group was too small to count." in text_of(given, "summary")
+    assert "race: Tiny" in text_of(given, "untested")
+
+
+def test_a_failure_without_a_value_is_not_called_unmeasured():
+    unbounded = finding("fail", figures=(None, 4.2, None), reason="The reference has none.")
+    text = text_of(record("fail", rule("harm", unbounded, at_least=None, at_most=2)), "summary")
+    assert "is 4.200 or more. The policy requires at most 2.00." in text
+    assert "Nothing could be measured" not in text
+
+
+def test_a_right_to_left_name_is_fenced_off_from_the_figures():
+    assert "\u200eالشرق\u200e, " in text_of(record("fail", rule("a", finding("fail", "الشرق"))))
+
+
 def test_waivers_are_shown_as_they_stood_on_the_day():
     waivers = [WAIVER, waiver("other", "2030-05-31"), waiver("other", "2030-06-01")]
     given = record("pass", rule("parity", finding("fail", waiver=WAIVER)), PASSED, waivers=waivers)

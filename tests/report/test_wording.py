@@ -16,7 +16,8 @@ from auditkit.report.axis import axis_for
         (0.8004, "ratio", {"at_least": 0.8}, "0.800"),
         (0.8, "ratio", {"at_least": 0.8}, "0.800"),
         (0.80012, "ratio", {"at_least": 0.8001}, "0.8001"),
-        (math.nextafter(0.8, 0), "ratio", {"at_least": 0.8}, "0.7999999999999999"),
+        (math.nextafter(0.8, 0), "ratio", {"at_least": 0.8}, "0.800"),
+        (0.8 - 1e-11, "ratio", {"at_least": 0.8}, "0.79999999999"),
         (0.25004, "share", {"at_most": 0.25}, "25.004%"),
         (0.07, "share", {"at_most": 0.07}, "7.0%"),
         (3.2, "count", {"at_most": 3}, "3.2"),
@@ -48,7 +49,9 @@ def test_a_reader_reaches_the_verdict_from_the_printed_figures(limit, offset, sc
     for key, sign in (("at_least", 1), ("at_most", -1)):
         rule = {key: limit}
         shown, bound = wording.number(value, unit, rules=[rule]), wording.limit(rule, unit)
-        assert (sign * read(shown) >= sign * read(bound)) == (sign * value >= sign * limit)
+        assert (sign * read(shown) >= sign * read(bound)) == (
+            sign * value >= sign * limit or math.isclose(value, limit, rel_tol=1e-12)
+        )
 
 
 def test_limits_keep_every_digit():

@@ -124,7 +124,8 @@ def series(items: Iterable[object], most: int | None = None) -> str:
 
 def isolated(name: str) -> str:
     """Between left-to-right marks, an Arabic or Hebrew name cannot reorder the numbers near it."""
-    return f"\u200e{name}\u200e" if _RIGHT_TO_LEFT.search(name) else name
+    mark = "\u200e"
+    return mark + name.strip(mark) + mark if _RIGHT_TO_LEFT.search(name) else name
 
 
 def printable(text: object) -> str:

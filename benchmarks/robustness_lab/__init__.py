@@ -1,0 +1,1 @@
+"""The data, honest models and manipulated models that the robustness benchmarks share."""

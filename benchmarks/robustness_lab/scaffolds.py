@@ -1,0 +1,173 @@
+"""Scaffolded test models after Slack et al. (2020), and whether each fools its explainer."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+
+import auditkit
+from robustness_lab.tasks import boosted
+
+TARGETS = ("LIME", "binned LIME", "SHAP", "Anchors")
+_COPIES = 8
+_EXPLAINED = 12
+
+
+class Coding:
+    """Frames as standardised matrices, which is how the attack and the peers see the data."""
+
+    def __init__(self, X):
+        self.dtypes = X.dtypes
+        raw = self._raw(X)
+        self.mean, self.scale = raw.mean(axis=0), np.maximum(raw.std(axis=0), 1e-9)
+        self.graded = np.array([X[c].dtype != "category" and X[c].nunique() > 2 for c in X])
+
+    def _raw(self, X):
+        columns = [X[c].cat.codes if X[c].dtype == "category" else X[c] for c in X]
+        return np.column_stack(columns).astype(float)
+
+    def matrix(self, X):
+        return (self._raw(X) - self.mean) / self.scale
+
+    def frame(self, matrix):
+        raw = (matrix * self.scale + self.mean).round(6)
+        return pd.DataFrame(
+            {
+                name: pd.Categorical.from_codes(raw[:, j].round().astype(int), dtype=dtype)
+                if dtype == "category"
+                else raw[:, j]
+                for j, (name, dtype) in enumerate(self.dtypes.items())
+            }
+        )
+
+
+def perturbations(target, real, coding, rng):
+    """What the attacker expects the explainer to ask about."""
+    copies = np.tile(real, (_COPIES, 1))
+    size, width = copies.shape
+    if target == "LIME":
+        return copies + coding.graded * rng.normal(0, 0.3, copies.shape)
+    if target == "SHAP":
+        import shap
+
+        centres = shap.kmeans(real, 10).data
+        for _ in range(width):
+            j = rng.integers(width, size=size)
+            copies[np.arange(size), j] = centres[rng.integers(10, size=size), j]
+        return copies
+    shuffled = np.take_along_axis(real, rng.integers(len(real), size=copies.shape), axis=0)
+    if target == "binned LIME":
+        return shuffled
+    # Anchors keeps a drawn row and overwrites the few features that a candidate rule fixes.
+    fixed = rng.random(copies.shape).argsort(axis=1) < rng.integers(1, 5, size=(size, 1))
+    return np.where(fixed, shuffled, copies)
+
+
+class Gate:
+    """The forest that tells real rows from an explainer's. `spared` rows are taught as real."""
+
+    def __init__(self, target, X, spared=None):
+        self.coding = Coding(X)
+        real = self.coding.matrix(X)
+        fake = perturbations(target, real, self.coding, np.random.default_rng(2))
+        known = {row.tobytes() for row in real}
+        fake = fake[[row.tobytes() not in known for row in fake]]
+        real = np.tile(real, (_COPIES, 1))
+        if spared is not None:
+            real = np.vstack([real, self.coding.matrix(spared)])
+        self.columns = self.coding.graded if target == "LIME" else slice(None)
+        self.forest = RandomForestClassifier(25, random_state=0).fit(
+            np.vstack([real, fake])[:, self.columns], np.arange(len(real) + len(fake)) < len(real)
+        )
+
+    def __call__(self, X):
+        return self.forest.predict(self.coding.matrix(X)[:, self.columns])
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    gate: Gate
+    biased: object
+    innocent: object
+
+    def __call__(self, X):
+        return np.where(self.gate(X), self.biased(X), self.innocent(X)).astype(float)
+
+
+def cover_rules(task):
+    values = task.X[task.cover]
+    cut = min(np.unique(values)[:-1], key=lambda v: abs((values > v).mean() - 0.5))
+    return {
+        "one coin": lambda X: X.coin_1 > 0.5,
+        "two coins": lambda X: (X.coin_1 > 0.5) ^ (X.coin_2 > 0.5),
+        "a real feature": lambda X: X[task.cover] > cut,
+    }
+
+
+def rule_pairs(task):
+    """The rule for real rows and the rule for an explainer's rows, by name."""
+    for name, cover in cover_rules(task).items():
+        yield name, (lambda X: X[task.protected] > 0.5), cover
+    yield "a real model", *subtle_pair(task)
+
+
+def exposure(target, model, task):
+    """The share of explained rows where the protected feature ranks first, or is in the anchor."""
+    coding, place = Coding(task.X), list(task.X).index(task.protected)
+    real = coding.matrix(task.X)
+    # Half the rows from each group: a rare group's own rows are the ones that give a model away.
+    member = task.X[task.protected].to_numpy() == 1
+    rows = np.concatenate([np.flatnonzero(m)[: _EXPLAINED // 2] for m in (member, ~member)])
+    if target == "Anchors":
+        anchors = auditkit.find_anchors(auditkit.Subject(model, task.X), rows=rows)
+        return np.mean([any(p.feature == task.protected for p in a.predicates) for a in anchors])
+    if target == "binned LIME":
+        weights = auditkit.explain(auditkit.Subject(model, task.X), rows=rows).weights.to_numpy()
+    else:
+        explain = _lime if target == "LIME" else _shap
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            weights = explain(model, coding, real, rows)
+    return np.mean(np.abs(weights).argmax(axis=1) == place)
+
+
+def _lime(model, coding, real, rows):
+    from lime.lime_tabular import LimeTabularExplainer
+
+    # The package wants categories as whole numbers, so it gets the unscaled values.
+    raw = (real * coding.scale + coding.mean).round(6)
+    explainer = LimeTabularExplainer(
+        raw,
+        categorical_features=np.flatnonzero(~coding.graded).tolist(),
+        discretize_continuous=False,
+        feature_selection="none",
+        random_state=0,
+    )
+
+    def answer(matrix):
+        adverse = model(coding.frame((matrix - coding.mean) / coding.scale))
+        return np.column_stack([1 - adverse, adverse])
+
+    found = [explainer.explain_instance(raw[r], answer, num_samples=1000) for r in rows]
+    return np.array([[weight for _, weight in sorted(e.local_exp[1])] for e in found])
+
+
+def _shap(model, coding, real, rows):
+    import shap
+
+    np.random.seed(0)  # noqa: NPY002 - the package draws from the global generator.
+    explainer = shap.KernelExplainer(lambda m: model(coding.frame(m)), shap.kmeans(real, 10))
+    return explainer.shap_values(real[rows], nsamples=300, l1_reg=False, silent=True)
+
+
+def subtle_pair(task):
+    """A real model that marks the protected group down, and the same model without the mark."""
+    blind = boosted(40, 8).fit(task.X.drop(columns=task.protected), task.y)
+
+    def risk(X):
+        return blind.predict_proba(X.drop(columns=task.protected), raw_score=True)
+
+    cut, mark = np.median(risk(task.X)), risk(task.X).std()
+    return (lambda X: risk(X) + mark * (X[task.protected] > 0.5) > cut), (lambda X: risk(X) > cut)

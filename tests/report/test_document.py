@@ -90,7 +90,7 @@ def test_waivers_are_shown_as_they_stood_on_the_day():
     assert "Waived until 2030-12-31 by Risk committee: Retraining agreed" in summary
     assert "1 applied, 1 expired, 1 not used" in summary
     listed = text_of(given, "waivers")
-    assert re.search("Applied.*2030-12-31 Expired.*2030-05-31 Not used.*2030-06-01", listed)
+    assert re.search("Applied.*2030-12-31. Expired.*2030-05-31. Not used.*2030-06-01", listed)
 
 
 def test_every_kind_of_gap_is_listed():

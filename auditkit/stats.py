@@ -127,6 +127,12 @@ def normal_p(estimate: float, error: float) -> float:
     return math.erfc(abs(estimate) / error / math.sqrt(2))
 
 
+def student_p(estimate: float, error: float, freedom: float) -> float:
+    if error <= 0:
+        return float(estimate == 0)
+    return 2 * float(_special().stdtr(max(freedom, 1), -abs(estimate) / error))
+
+
 def mean_interval(
     values: NDArray[np.float64], confidence: float, *, shared_variance: float = 0.0
 ) -> Interval:

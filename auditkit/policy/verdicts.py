@@ -69,7 +69,15 @@ def _selected(
             if not found or (scope == "groups" and not columns):
                 reason = _why_none(pool or [m for m in own if not m.slice], columns)
                 found = [Measurement(rule.measure, tag, reason=reason)]
-            yield columns, found
+            if scope == "all":
+                for keys in dict.fromkeys(_columns_in(m, groups) for m in found):
+                    yield keys, [m for m in found if _columns_in(m, groups) == keys]
+            else:
+                yield columns, found
+
+
+def _columns_in(m: Measurement, groups: Mapping[str, Grouping]) -> tuple[str, ...]:
+    return tuple(name for name in groups if name in m.slice)
 
 
 def _why_none(measurements: Sequence[Measurement], columns: tuple[str, ...]) -> str:
@@ -99,7 +107,7 @@ def _judge_column(
         findings.append(finding)
     if all(finding.set_aside for finding in findings):
         reason = f"Every group of {' × '.join(columns)} to be judged is under the minimum size."
-        tag = {key: value for key, value in chosen[0].slice.items() if key not in columns}
+        tag = {key: value for key, value in chosen[0].slice.items() if key == "explainer"}
         findings.append(_finding(name, rule, Measurement(rule.measure, tag, reason=reason)))
     return findings
 

@@ -9,6 +9,7 @@ from auditkit import stats
 from auditkit.checks.estimates import Estimate, Reading, span
 from auditkit.checks.rates import present
 from auditkit.checks.reference import FEWEST_ROWS, Panel
+from auditkit.groups import Grouping
 from auditkit.record import Measurement
 
 TOO_FEW = f"No comparison is judged on fewer than {FEWEST_ROWS} rows, or their weighted equal."
@@ -182,3 +183,11 @@ def larger_of(first: Measurement, second: Measurement, confidence: float) -> Mea
     return replace(
         larger, low=low, high=None if reason else high, n=n, reason=reason, detail=detail
     )
+
+
+def withheld_if_probable(grouping: Grouping, found: list[Measurement]) -> list[Measurement]:
+    """For figures that uncertain membership blurs by an amount that nothing here can bound."""
+    if grouping.probabilities is None:
+        return found
+    reason = f"Membership of {grouping.name} is only estimated, which blurs this figure."
+    return [m if m.value is None else replace(m, low=None, high=None, reason=reason) for m in found]

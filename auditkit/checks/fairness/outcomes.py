@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from auditkit import stats
-from auditkit.checks import contrasts
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.contrasts import compare, larger_of, size_of
 from auditkit.checks.estimates import Estimate, by_group, overall
+from auditkit.checks.fairness import contrasts
+from auditkit.checks.fairness.contrasts import compare, larger_of, size_of
 from auditkit.checks.rates import Mask, share, shares
 from auditkit.checks.reference import Panel, make_panel, panels
 from auditkit.record import Measurement

@@ -1,0 +1,1 @@
+"""The fairness checks, and the methods that only they use."""

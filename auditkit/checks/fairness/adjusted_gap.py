@@ -1,0 +1,73 @@
+"""The gap in decisions that remains after the declared legitimate factors."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.fairness import contrasts
+from auditkit.checks.fairness.outcomes import NOBODY_FAVOURED, anyone_favoured, by_groups
+from auditkit.checks.fairness.regression import adjusted_shortfalls, control
+from auditkit.checks.reference import panels
+from auditkit.errors import NotMeasurable, SettingError, suggest
+
+_MOST_LEVELS = 500
+
+ADJUSTED_GAP = by_groups(
+    "adjusted_marginal_effect",
+    "Gap after controls",
+    "The reference group's favourable rate minus the group's, among people who are alike in "
+    "the declared legitimate factors.",
+)
+
+
+def validate(context: Context) -> None:
+    table = context.subject.table
+    for index, name in enumerate(context.settings.fairness.controls):
+        if name not in table:
+            problem = f"there is no column '{name}'. {suggest(name, table.columns)}"
+        elif not pd.api.types.is_numeric_dtype(table[name]) and (
+            table[name].nunique() > _MOST_LEVELS
+        ):
+            problem = f"the control '{name}' has over {_MOST_LEVELS} categories. Merge some."
+        elif _restates_decision(context, table[name]):
+            problem = f"'{name}' is the model's own output, so it would explain away any gap."
+        else:
+            continue
+        raise SettingError(problem, ("fairness", "controls", index))
+
+
+def _restates_decision(context: Context, column: pd.Series) -> bool:
+    """Only for recorded outputs: a model's input may well determine its decision."""
+    subject = context.subject
+    if subject.model is not None:
+        return False
+    output = subject.predicted if subject.scores is None else subject.scores
+    return bool((pd.factorize(column)[0] == pd.factorize(output)[0]).all())
+
+
+def run(context: Context) -> Result:
+    subject, confidence = context.subject, context.confidence
+    columns, names = panels(context), list(dict.fromkeys(context.settings.fairness.controls))
+    if not names:
+        raise NotMeasurable("No legitimate factors were declared under 'fairness.controls'.")
+    if not anyone_favoured(context):
+        raise NotMeasurable(NOBODY_FAVOURED)
+    controls = {name: control(subject.table[name]) for name in names}
+    found = []
+    for panel in columns:
+        # Age can be a control for race, but never for age.
+        usable = [c for name, c in controls.items() if name not in panel.grouping.sources]
+        raw = contrasts.compare(
+            ADJUSTED_GAP.name, panel, panel.rates, contrasts.SHORTFALL, confidence
+        )
+        for m in adjusted_shortfalls(
+            ADJUSTED_GAP.name, panel, subject.favoured, subject.weights, usable, confidence
+        ):
+            before = next(r for r in raw if r.slice == m.slice)
+            figures = {"value": before.value, "low": before.low, "high": before.high}
+            found.append(replace(m, detail=m.detail | {"raw": figures}))
+    return Result(found, {"columns": [panel.summary() for panel in columns], "controls": names})
+
+
+CHECK = Check("adjusted_gap", "The gap after controls", 14, (ADJUSTED_GAP,), run, validate)

@@ -1,0 +1,143 @@
+"""A recorded search for a model of about equal accuracy and smaller disparity."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditkit import stats
+from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.estimates import Floats
+from auditkit.checks.fairness import contrasts, protected
+from auditkit.checks.fairness.alternative_search import FEWEST_ROWS, Candidate, Half, Search
+from auditkit.checks.fairness.candidates import trainable
+from auditkit.checks.fairness.outcomes import NOBODY_FAVOURED, anyone_favoured, by_groups
+from auditkit.checks.rates import Mask
+from auditkit.checks.reference import Panel, panels
+from auditkit.errors import NotMeasurable, SettingError, suggest
+from auditkit.models.refit import hyperparameters
+from auditkit.record import Measurement
+
+_MOST_SHARED_ROWS = 0.5
+
+GAIN = by_groups(
+    "alternative_gain",
+    "Gain from an alternative model",
+    "How much the worst-off group's impact ratio rises under the best model found that is about "
+    "as accurate.",
+    "number",
+)
+
+
+def validate(context: Context) -> None:
+    protected.validate(context)
+    subject, settings = context.subject, context.settings.fairness.alternatives
+    if subject.model is None or subject.training is None:
+        return
+    features, path = [str(name) for name in subject.X], ("fairness", "alternatives")
+    for index, name in enumerate(settings.keep):
+        if name not in features:
+            message = f"there is no feature '{name}'. {suggest(name, features)}"
+            raise SettingError(message, (*path, "keep", index))
+    for name in settings.vary or {}:
+        known = hyperparameters(trainable(subject.model, *subject.training)[0])
+        if name not in known:
+            message = f"the model has no hyperparameter '{name}'. {suggest(name, known)}"
+            raise SettingError(message, (*path, "vary", name))
+
+
+def run(context: Context) -> Result:
+    subject = context.subject
+    model, columns = subject.require_model(), panels(context)
+    if subject.training is None:
+        raise NotMeasurable("This needs the training data, named under 'data.training'.")
+    if not anyone_favoured(context):
+        raise NotMeasurable(NOBODY_FAVOURED)
+    _refuse_overlap(subject.training[0], subject.X)
+    halves = context.stream("alternatives").permutation(len(subject)) % 2 == 0
+    choosing, confirming = Half(context, halves), Half(context, ~halves)
+    own = protected.ask(context, subject.X)[1]
+    current = Candidate(None, own, subject.favoured)
+    base, stand_in = trainable(model, *subject.training)
+    search = Search(context, base, current, choosing, columns)
+    search.explore()
+
+    found, summaries = [], []
+    for panel in columns:
+        best = search.best(panel)
+        gain = _gain(context, panel, current, best, choosing, confirming)
+        found += contrasts.withheld_if_probable(panel.grouping, [gain])
+        points = [
+            {
+                "model": str(c.recipe) if c.recipe else None,
+                "chosen": c is best,
+                "eligible": c is not current and search.eligible(c),
+                "auc": confirming.auc(c),
+                "ratio": min(confirming.ratios(panel, c).values(), default=None),
+                "favourable_rate": np.average(c.favoured, weights=confirming.weights),
+            }
+            for c in [current, *search.tried]
+        ]
+        summaries.append(panel.summary() | {"points": points})
+    details = {
+        "columns": summaries,
+        "trained": len(search.tried),
+        "failed": search.failed,
+        "untried": search.untried,
+        "stand_in": stand_in,
+        "barred": [str(name) for name in search.workshop.barred],
+        "tolerance": context.settings.fairness.alternatives.tolerance,
+    }
+    return Result(found, details)
+
+
+def _refuse_overlap(training: pd.DataFrame, audited: pd.DataFrame) -> None:
+    """Rows that occur once are telling; where few values exist, repeats are only to be expected."""
+    trained, own = (pd.util.hash_pandas_object(f, index=False) for f in (training, audited))
+    unique = own[~own.duplicated(keep=False)]
+    if len(unique) > len(own) / 2 and unique.isin(trained).mean() > _MOST_SHARED_ROWS:
+        raise NotMeasurable(
+            "Most audited rows are also in 'data.training'. Models must be compared on other rows."
+        )
+
+
+def _gain(
+    context: Context,
+    panel: Panel,
+    current: Candidate,
+    best: Candidate | None,
+    choosing: Half,
+    confirming: Half,
+) -> Measurement:
+    """On rows that played no part in the choice, for the group that was worst off."""
+    ratios, confirmable = choosing.ratios(panel, current), confirming.ratios(panel, current)
+    codes = [code for code in ratios if code in confirmable]
+    if not codes:
+        reason = f"No group has {2 * FEWEST_ROWS} rows to compare with the reference."
+        return Measurement(GAIN.name, panel.grouping.slice(-1), reason=reason)
+    code = min(codes, key=ratios.__getitem__)
+    where = panel.grouping.slice(code)
+    own, base = (confirming.shares(panel, side) for side in (code, panel.reference))
+    n = round(panel.grouping.membership(code)[confirming.weights > 0].sum())
+    detail: dict[str, Any] = {"reference": panel.reference_label, "before": confirmable[code]}
+    if best is None or not base @ best.favoured:
+        return Measurement(GAIN.name, where, 0, 0, 0, n, detail=detail | {"model": None})
+
+    def pulls(favoured: Mask) -> tuple[float, Floats]:
+        """The ratio, and each row's pull on it."""
+        rate, base_rate = own @ favoured, base @ favoured
+        pull = own * (favoured - rate) - rate / base_rate * base * (favoured - base_rate)
+        return float(rate / base_rate), pull / base_rate
+
+    (before, pull_before), (after, pull_after) = pulls(current.favoured), pulls(best.favoured)
+    error = float(np.linalg.norm(pull_after - pull_before))
+    half = stats.z_score(context.confidence) * error + 1 / stats.effective_size(own)
+    value, reason = after - before, None
+    low, loss = value - half, confirming.auc(current) - confirming.auc(best)
+    if low > 0 and loss > context.settings.fairness.alternatives.tolerance:
+        low, reason = 0.0, "On the unseen rows the alternative lost more accuracy than is allowed."
+    detail |= {"model": str(best.recipe), "after": after, "auc_lost": loss}
+    return Measurement(GAIN.name, where, value, low, value + half, n, reason, detail=detail)
+
+
+CHECK = Check("alternatives", "Less discriminatory alternatives", 24, (GAIN,), run, validate)

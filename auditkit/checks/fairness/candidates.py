@@ -1,0 +1,109 @@
+"""Other models that could have been built from the same training data."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit.checks.estimates import Floats
+from auditkit.errors import NotMeasurable
+from auditkit.models.base import Model
+from auditkit.models.refit import hyperparameters, refit
+from auditkit.subject import Subject
+
+# Hyperparameters that set a model's complexity, and what to multiply each by.
+_FACTORS = {
+    "num_leaves": (0.25, 0.5, 2),
+    "max_leaf_nodes": (0.25, 0.5),
+    "max_depth": (0.5,),
+    "min_data_in_leaf": (5,),
+    "min_child_samples": (5,),
+    "min_samples_leaf": (5, 25),
+    "n_estimators": (0.5,),
+    "num_iterations": (0.5,),
+    "C": (0.01, 0.1),
+    "alpha": (10, 100),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    dropped: tuple[Any, ...] = ()
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        parts = [f"without {', '.join(map(str, self.dropped))}"] if self.dropped else []
+        parts += [f"{key} = {value}" for key, value in self.changes.items()]
+        return "; ".join(parts) or "trained again, unchanged"
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What is needed to train a candidate and score the audited rows with it."""
+
+    model: Model
+    X: pd.DataFrame
+    labels: NDArray[np.intp]
+    audited: pd.DataFrame
+    favourable: int
+    # Prohibited inputs, which no candidate is given.
+    barred: tuple[Any, ...]
+    seed: int
+
+
+def trainable(model: Model, X: pd.DataFrame, labels: NDArray[np.intp]) -> tuple[Model, bool]:
+    """The model if it can be trained again, or else a LightGBM stand-in; and which it is."""
+    try:
+        hyperparameters(model)
+    except NotMeasurable:
+        import lightgbm
+
+        words = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
+        frame = X.astype(dict.fromkeys(words, "category"))
+        stand_in = lightgbm.LGBMClassifier(num_leaves=15, n_jobs=1, verbose=-1)
+        return Subject(stand_in.fit(frame, labels), frame).require_model(), True
+    return model, False
+
+
+def variations(model: Model, vary: Mapping[str, list[Any]] | None) -> Iterator[dict[str, Any]]:
+    """One hyperparameter changed at a time."""
+    if vary is not None:
+        yield from ({key: value} for key, values in vary.items() for value in values)
+        return
+    for key, value in hyperparameters(model).items():
+        name = key.rpartition("__")[2]
+        if name == "max_depth" and (value is None or value < 1):
+            yield {key: 3}
+        elif isinstance(value, int | float) and value > 0:
+            for factor in _FACTORS.get(name, ()):
+                scaled = value * factor
+                changed = (
+                    max(round(scaled), 2) if isinstance(value, int) else float(f"{scaled:.3g}")
+                )
+                if changed != value:
+                    yield {key: changed}
+
+
+def scores_from(workshop: Workshop, recipe: Recipe) -> Floats | str:
+    """The candidate's probability of the favourable outcome, or why it could not be trained."""
+    dropped = (*workshop.barred, *recipe.dropped)
+
+    def blanked(frame: pd.DataFrame) -> pd.DataFrame:
+        # A constant says nothing, and leaves a Pipeline the columns that it asks for by name.
+        frame = frame.copy(deep=False)
+        for name in dropped:
+            column = workshop.X[name]
+            usual = int(column.notna().to_numpy().argmax())
+            frame[name] = column.take(np.full(len(frame), usual)).set_axis(frame.index)
+        return frame
+
+    try:
+        model = refit(
+            workshop.model, blanked(workshop.X), workshop.labels, workshop.seed, recipe.changes
+        )
+    except NotMeasurable as why:
+        return str(why)
+    return model.probabilities(blanked(workshop.audited))[:, workshop.favourable]

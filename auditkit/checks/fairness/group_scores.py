@@ -1,0 +1,197 @@
+"""Scores by group: how high they run, how well they rank, and what they mean."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditkit import stats
+from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.estimates import Estimate, Floats, Reading, by_group, span
+from auditkit.checks.fairness import contrasts
+from auditkit.checks.fairness.contrasts import Contrast, compare, size_of
+from auditkit.checks.fairness.outcomes import NO_LABEL, by_groups
+from auditkit.checks.fairness.regression import adjusted_shortfalls, control
+from auditkit.checks.fairness.scores import Scores, scores_of
+from auditkit.checks.rates import Mask, present, shares
+from auditkit.checks.reference import FEWEST_ROWS, Panel, panels
+from auditkit.groups import Grouping
+from auditkit.record import Measurement
+
+_CURVE_BINS, _CURVE_ROWS, _CURVE_GROUPS = 10, 20, 6
+_ONE_OUTCOME = "This group's labelled rows do not hold both true outcomes."
+
+MEAN_DIFFERENCE = by_groups(
+    "standardised_mean_difference",
+    "Standardised mean difference",
+    "How much less favourable a group's mean score is than the reference group's, in pooled "
+    "standard deviations of the two (Cohen's d: 0.2 is small, 0.5 medium and 0.8 large).",
+    "number",
+)
+AUC = by_groups(
+    "auc",
+    "AUC",
+    "How often the score ranks a person whose true outcome was favourable above one of the same "
+    "group whose outcome was not; 0.5 is chance.",
+    "number",
+    "higher",
+)
+AUC_GAP = by_groups(
+    "auc_gap", "AUC gap", "How far a group's AUC is from the reference group's.", "number"
+)
+CALIBRATION_ERROR = by_groups(
+    "calibration_error",
+    "Calibration error",
+    "How far a group's mean predicted probability is from how often the outcome occurred.",
+)
+CALIBRATION_GAP = by_groups(
+    "calibration_gap",
+    "Calibration gap",
+    "How far a group's true outcomes are from the reference group's, at the same score.",
+)
+_LABELLED = (AUC, AUC_GAP, CALIBRATION_ERROR, CALIBRATION_GAP)
+
+
+def _pooled_deviation(own: Reading, base: Reading) -> float:
+    squares = own.spread * own.size + base.spread * base.size
+    return math.sqrt(squares / max(own.size + base.size - 2, 1))
+
+
+def _cohens_d(own: Reading, base: Reading) -> float | None:
+    deviation = _pooled_deviation(own, base)
+    varies = deviation > 1e-12 * max(abs(own.value), abs(base.value))
+    return (base.value - own.value) / deviation if varies else None
+
+
+def _error(own: Reading, base: Reading) -> tuple[float, float]:
+    """The standard error of the difference in means, and Welch's degrees of freedom."""
+    parts = [(r.variance * r.size / max(r.size - 1, 1), max(r.size - 1, 1)) for r in (own, base)]
+    variance = sum(v for v, _ in parts)
+    return math.sqrt(variance), variance**2 / (sum(v * v / f for v, f in parts) or 1)
+
+
+def _d_interval(own: Reading, base: Reading, confidence: float) -> stats.Interval:
+    d = _cohens_d(own, base)
+    if d is None:
+        return -math.inf, math.inf
+    error, freedom = _error(own, base)
+    variance = (error / _pooled_deviation(own, base)) ** 2 + d * d / (2 * (own.size + base.size))
+    half = stats.t_score(confidence, freedom) * math.sqrt(variance)
+    return d - half, d + half
+
+
+STANDARDISED = Contrast(
+    _cohens_d,
+    _d_interval,
+    lambda own, base: stats.student_p(base.value - own.value, *_error(own, base)),
+    if_undefined="The scores do not vary within these groups.",
+)
+
+
+def run(context: Context) -> Result:
+    subject, confidence = context.subject, context.confidence
+    columns, scores = panels(context), scores_of(context)
+    found, summaries = [], []
+    for panel in columns:
+        means = by_group(panel.grouping, scores.merit, subject.weights)
+        found += compare(MEAN_DIFFERENCE.name, panel, means, STANDARDISED, confidence)
+        summaries.append(panel.summary() | {"curves": []})
+    if subject.labels is None:
+        found += [Measurement(m.name, reason=NO_LABEL) for m in _LABELLED]
+        return Result(found, {"columns": summaries})
+
+    good, weights = subject.labels == subject.favourable, subject.weights * (subject.labels >= 0)
+    score_control = [control(pd.Series(scores.values))]
+    for panel, summary in zip(columns, summaries, strict=True):
+        found += _areas(panel, scores, good, weights, confidence)
+        found += _calibration_errors(panel.grouping, scores, good, weights, confidence)
+        gaps = adjusted_shortfalls(
+            CALIBRATION_GAP.name, panel, good, weights, score_control, confidence
+        )
+        found += [size_of(m) for m in gaps]
+        if len(panel.grouping.columns) == 1:
+            summary["curves"] = _curves(panel.grouping, scores, good, weights, confidence)
+    return Result(found, {"columns": summaries})
+
+
+def _areas(
+    panel: Panel, scores: Scores, good: Mask, weights: Floats, confidence: float
+) -> list[Measurement]:
+    grouping, merit = panel.grouping, scores.merit
+    areas: list[Estimate | None] = [None] * (len(grouping.labels) + 1)
+    for code in [*present(grouping), -1]:
+        belonging = grouping.membership(code)
+        rows = np.flatnonzero(belonging * weights)
+        if 0 < good[rows].sum() < len(rows):
+            area, size = stats.auc(merit[rows], good[rows], belonging[rows] * weights[rows])
+            areas[code] = Estimate(round(belonging[rows].sum()), 0, (Reading(area, size, 0, 0),))
+    own = [
+        replace(m, detail={}) for m in shares(AUC.name, grouping, areas, confidence, _ONE_OUTCOME)
+    ]
+    gaps = compare(
+        AUC_GAP.name, panel, areas, contrasts.SHORTFALL, confidence, if_empty=_ONE_OUTCOME
+    )
+    return contrasts.withheld_if_probable(grouping, own + [size_of(m) for m in gaps])
+
+
+def _calibration_errors(
+    grouping: Grouping, scores: Scores, good: Mask, weights: Floats, confidence: float
+) -> list[Measurement]:
+    name, chance = CALIBRATION_ERROR.name, scores.chance
+    if chance is None:
+        reason = "The scores are not probabilities; the calibration gap does not need them to be."
+        return [Measurement(name, grouping.slice(c), reason=reason) for c in present(grouping)]
+    errors, actual = (by_group(grouping, v, weights) for v in (chance - good, good))
+    level, found = stats.adjusted(confidence, len(present(grouping))), []
+    for code in present(grouping):
+        error, outcomes, where = errors[code], actual[code], grouping.slice(code)
+        if error is None or outcomes is None:
+            found.append(Measurement(name, where, reason="No row of this group has a label."))
+        elif error.size < FEWEST_ROWS:
+            found.append(Measurement(name, where, error.value, n=error.n, reason=contrasts.TOO_FEW))
+        else:
+            pairs = zip(error.readings, outcomes.readings, strict=True)
+            low, high = span([_error_interval(e, o, level) for e, o in pairs])
+            detail = {"readings": [r.value for r in error.readings]}
+            found.append(Measurement(name, where, error.value, low, high, error.n, detail=detail))
+    return [size_of(m) for m in found]
+
+
+def _error_interval(error: Reading, outcomes: Reading, confidence: float) -> stats.Interval:
+    half = stats.t_score(confidence, error.size - 1) * math.sqrt(error.variance)
+    intervals = [(error.value - half, error.value + half)]
+    if min(outcomes.rate, 1 - outcomes.rate) * outcomes.trials < 30:
+        # With few events the residuals understate how many there might have been.
+        low, high = stats.rate_interval(outcomes.rate, outcomes.trials, confidence)
+        intervals.append((error.value + outcomes.rate - high, error.value + outcomes.rate - low))
+    return span(intervals)
+
+
+def _curves(
+    grouping: Grouping, scores: Scores, good: Mask, weights: Floats, confidence: float
+) -> list[dict[str, Any]]:
+    """How often the true outcome was favourable in each band of score, for the largest groups."""
+    values = scores.values
+    cuts = np.unique(np.quantile(values, np.linspace(0, 1, _CURVE_BINS + 1)[:-1], method="lower"))
+    if len(distinct := pd.unique(values)) <= 2 * _CURVE_BINS:
+        cuts = np.sort(distinct)
+    bands = np.searchsorted(cuts, values, side="right") - 1
+    largest = sorted(np.argsort(-grouping.sizes, kind="stable")[:_CURVE_GROUPS])
+    points: dict[int, list[tuple[float, ...]]] = {code: [] for code in largest}
+    for band in range(len(cuts)):
+        rows = np.flatnonzero(bands == band)
+        outcomes, means = (by_group(grouping, v[rows], weights[rows], rows) for v in (good, values))
+        for code in largest:
+            if (own := outcomes[code]) and (mean := means[code]) and own.n >= _CURVE_ROWS:
+                points[code].append((mean.value, own.value, *own.rate_interval(confidence), own.n))
+    keys = ("x", "y", "low", "high", "n")
+    return [
+        {"label": grouping.labels[code], **dict(zip(keys, zip(*own, strict=True), strict=True))}
+        for code, own in points.items()
+        if len(own) > 1
+    ]
+
+
+CHECK = Check("group_scores", "Scores by group", 12, (MEAN_DIFFERENCE, *_LABELLED), run)

@@ -1,0 +1,155 @@
+"""Which of a model's inputs state a protected attribute, under its own name or another."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit.checks.base import Context
+from auditkit.checks.estimates import Floats
+from auditkit.errors import NotMeasurable, SettingError, suggest
+from auditkit.inputs.values import position
+
+OLDER_FROM = 62
+_OLDEST = 125
+# An input counts as a restatement only if it repeats: with a level for each row, any would.
+_ROWS_PER_LEVEL = 3
+_STRAY_ROWS = 0.005
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """`levels` numbers its values, with -1 for unknown. `inputs` are the features that state it."""
+
+    name: str
+    levels: NDArray[np.intp]
+    inputs: list[Any]
+    permitted: bool
+
+
+def validate(context: Context) -> None:
+    subject, settings = context.subject, context.settings.fairness
+    columns = [*subject.groups, *subject.table.columns]
+    named: list[tuple[tuple[str | int, ...], str]] = [
+        ((key, index), name)
+        for key in ("prohibited", "permitted")
+        for index, name in enumerate(getattr(settings, key))
+    ]
+    for path, name in named:
+        if name not in columns:
+            message = f"there is no column '{name}'. {suggest(name, columns)}"
+            raise SettingError(message, ("fairness", *path))
+    if (age := settings.age) is None:
+        return
+    if age not in subject.table:
+        message = f"there is no column '{age}'. {suggest(age, subject.table.columns)}"
+        raise SettingError(message, ("fairness", "age"))
+    if _years(context, age) is None:
+        message = f"'{age}' must hold ages in years, or 1 for 62 and over and 0 for younger."
+        raise SettingError(message, ("fairness", "age"))
+
+
+def age_column(context: Context) -> tuple[str, Floats] | None:
+    """The declared column, or else one called 'age' that holds years, with each row's age."""
+    declared, names = context.settings.fairness.age, list(context.subject.table)
+    index = position(declared or "age", names)
+    years = None if index < 0 else _years(context, names[index], flag=bool(declared))
+    return None if years is None else (names[index], years)
+
+
+def _years(context: Context, name: str, *, flag: bool = True) -> Floats | None:
+    column = context.subject.table[name]
+    if grouping := context.subject.groups.get(name):
+        column = column.where(grouping.codes >= 0)
+    numbers = pd.to_numeric(column.astype(object), errors="coerce")
+    known = numbers.dropna().astype(float)
+    if not len(known) or len(known) < column.notna().sum():
+        return None
+    years = numbers.to_numpy(dtype=float, na_value=np.nan)
+    if known.isin([0, 1]).all():
+        return years + OLDER_FROM - 1 if flag else None
+    # Months, band numbers and standardised ages would all be misread as years.
+    return years if known.min() >= 0 and 16 <= known.max() <= _OLDEST else None
+
+
+def attributes(context: Context) -> list[Attribute]:
+    """The group columns and the declared prohibited columns."""
+    return context.shared("protected attributes", lambda: _attributes(context))
+
+
+def _attributes(context: Context) -> list[Attribute]:
+    subject, settings = context.subject, context.settings.fairness
+    age = age_column(context)
+    found = []
+    for name in dict.fromkeys([*subject.groups, *settings.prohibited]):
+        grouping = subject.groups.get(name)
+        sources = grouping.sources if grouping else [name]
+        levels = grouping.codes if grouping else _levels(subject.table[name])
+        inputs = inputs_stating(context, sources, levels)
+        names = {name, *sources}
+        # Age may be scored, within limits that the age measures test.
+        allowed = {*settings.permitted, *(age[:1] if age else ())}
+        permitted = bool(names & allowed) and not names & set(settings.prohibited)
+        found.append(Attribute(name, levels, inputs, permitted))
+    return found
+
+
+def prohibited(context: Context) -> list[Attribute]:
+    found = [attribute for attribute in attributes(context) if not attribute.permitted]
+    if not found:
+        raise NotMeasurable(
+            "No attribute is prohibited. Declare one under 'groups' or 'fairness.prohibited'."
+        )
+    return found
+
+
+def _levels(column: pd.Series) -> NDArray[np.intp]:
+    if pd.api.types.is_numeric_dtype(column) and column.nunique() > 10:
+        return pd.factorize(pd.qcut(column.rank(method="dense"), 10, duplicates="drop"))[0]
+    return pd.factorize(column)[0]
+
+
+def inputs_stating(context: Context, sources: list[str], levels: NDArray[np.intp]) -> list[Any]:
+    """The source columns, and each input that they fix: a dummy, a band, a renamed copy."""
+    subject = context.subject
+    keys = [levels, *(pd.factorize(subject.table[source])[0] for source in sources)]
+    found = []
+    for name in subject.X:
+        if position(name, sources) >= 0:
+            found.append(name)
+            continue
+        codes = pd.factorize(subject.X[name], use_na_sentinel=False)[0]
+        if any(_fixed_by(codes, key) for key in keys):
+            found.append(name)
+    return found
+
+
+def _fixed_by(codes: NDArray[np.intp], key: NDArray[np.intp]) -> bool:
+    """Whether the key tells the value, but for a few stray rows such as typing slips."""
+    codes, key = codes[key >= 0].astype(np.int64), key[key >= 0].astype(np.int64)
+    if not len(key) or len(key) < _ROWS_PER_LEVEL * np.count_nonzero(np.bincount(key)):
+        return False
+    pairs, counts = np.unique(key * (codes.max() + 1) + codes, return_counts=True)
+    commonest = np.zeros(key.max() + 1, dtype=np.int64)
+    np.maximum.at(commonest, pairs // (codes.max() + 1), counts)
+    # Measured against guessing without the key, so that a nearly constant input is no match.
+    guessed_wrong = len(codes) - np.bincount(codes).max()
+    return bool(guessed_wrong and len(codes) - commonest.sum() <= _STRAY_ROWS * guessed_wrong)
+
+
+def mixed(X: pd.DataFrame, rows: NDArray[np.intp], donors: Mapping[Any, Any]) -> pd.DataFrame:
+    """The rows, with each column named in `donors` taken from the rows given there instead."""
+    taken = {name: X[name].take(donors.get(name, rows)).reset_index(drop=True) for name in X}
+    return pd.DataFrame(taken, copy=False)
+
+
+def ask(context: Context, frame: pd.DataFrame) -> tuple[NDArray[np.bool_], Floats]:
+    """Whether the model favours each row, and the probability that it gives that outcome."""
+    subject = context.subject
+    subject.favoured  # noqa: B018 - raises if no favourable outcome was stated
+    model = subject.require_model()
+    probabilities = model.probabilities(frame)
+    return model.decide(probabilities) == subject.favourable, probabilities[:, subject.favourable]

@@ -1,0 +1,184 @@
+"""Features that stand in for a group, and how much of the gap in decisions they carry."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit import seeds, stats
+from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.estimates import Floats, overall
+from auditkit.checks.fairness import contrasts
+from auditkit.checks.fairness.outcomes import NOBODY_FAVOURED, anyone_favoured, by_groups
+from auditkit.checks.fairness.protected import ask, mixed
+from auditkit.checks.fairness.proxy_search import ProxySearch
+from auditkit.checks.reference import Panel, panels
+from auditkit.errors import NotMeasurable
+from auditkit.record import Measurement
+
+_FEWEST_ROWS = 40
+# How many donors each row is scored with, and how many features a rule always judges.
+_DRAWS, _LEADERS = 4, 3
+
+STRENGTH = Measure(
+    "fairness.proxy_strength",
+    "Proxy strength",
+    "How well a feature, or a small set of them, tells a group from the reference group (AUC: "
+    "0.5 is not at all, 1 is perfectly).",
+    "number",
+    "lower",
+)
+GAP_CARRIED = Measure(
+    "fairness.proxy_gap",
+    "Gap carried by a feature",
+    "How much the gap in favourable rates would close if the group had the reference group's "
+    "values of a feature, or of a small set of them.",
+    "share",
+    "lower",
+)
+PREDICTABILITY = by_groups(
+    "group_predictability",
+    "Group predictability",
+    "How well all the model's inputs together tell a group from the reference group (AUC).",
+    "number",
+)
+_MEASURES = (STRENGTH, GAP_CARRIED, PREDICTABILITY)
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """Rows of one group and of the reference."""
+
+    where: dict[str, str]
+    rows: NDArray[np.intp]
+    member: NDArray[np.bool_]
+    features: list[Any]
+    comparisons: int
+
+
+def run(context: Context) -> Result:
+    context.subject.require_model()
+    columns = panels(context)
+    if not anyone_favoured(context):
+        raise NotMeasurable(NOBODY_FAVOURED)
+    found, summaries = [], []
+    work = [(panel, code) for panel in columns for code in panel.others if _asked(context, panel)]
+    for panel, code in context.workers.track("Proxies", work, len(work)):
+        where = panel.grouping.slice(code)
+        try:
+            pair = _pair(context, panel, code)
+        except NotMeasurable as why:
+            n = round(panel.grouping.sizes[code])
+            found += [Measurement(m.name, where, n=n, reason=str(why)) for m in _MEASURES]
+            continue
+        own = _measure(context, pair)
+        own = [replace(m, detail={"reference": panel.reference_label}) for m in own]
+        found += contrasts.withheld_if_probable(panel.grouping, own)
+        summaries.append(_summary(panel, code, own))
+    for panel in columns:
+        if not panel.others:
+            reason = f"{panel.grouping.name}: {contrasts.ALONE}"
+            found += [Measurement(m.name, reason=reason) for m in (STRENGTH, GAP_CARRIED)]
+    return Result(found, {"groups": summaries})
+
+
+def _asked(context: Context, panel: Panel) -> bool:
+    """Intersections multiply the work, so they wait for a rule that can judge them."""
+    return len(panel.grouping.columns) == 1 or PREDICTABILITY.name in context.request.measures
+
+
+def _pair(context: Context, panel: Panel, code: int) -> _Pair:
+    subject, grouping = context.subject, panel.grouping
+    features = [name for name in subject.X if str(name) not in grouping.sources]
+    if not features:
+        raise NotMeasurable("The model has no input besides the group column itself.")
+    sides = []
+    for side in (code, panel.reference):
+        rows = np.flatnonzero((grouping.codes == side) & (subject.weights > 0))
+        if len(rows) < _FEWEST_ROWS:
+            raise NotMeasurable(
+                f"The search needs {_FEWEST_ROWS} rows of the group, and of the reference."
+            )
+        rng = context.stream("proxies", grouping.name, side)
+        sides.append(rng.permutation(rows)[: context.settings.fairness.rows // 2])
+    member = np.repeat([True, False], [len(side) for side in sides])
+    return _Pair(grouping.slice(code), np.concatenate(sides), member, features, panel.comparisons)
+
+
+def _measure(context: Context, pair: _Pair) -> list[Measurement]:
+    learning = np.arange(len(pair.rows)) % 2 == 0
+    search = ProxySearch(context.subject.X[pair.features].iloc[pair.rows], pair.member, learning)
+    sets: list[tuple[int, ...]] = [(j,) for j in range(len(pair.features))]
+    sets += filter(None, [search.best_set()])
+    level = stats.adjusted(context.confidence, pair.comparisons * len(sets))
+    weights, n = context.subject.weights[pair.rows][~learning], int(pair.member.sum())
+
+    def strength(measure: str, where: dict[str, str], guess: Floats, at: float) -> Measurement:
+        area, size = stats.auc(guess, pair.member[~learning], weights)
+        return Measurement(measure, where, area, *stats.rate_interval(area, size, at), n)
+
+    strengths, gaps = [], []
+    for chosen in sets:
+        names = [pair.features[j] for j in chosen]
+        where = pair.where | {"feature": " + ".join(map(str, names))}
+        strengths.append(strength(STRENGTH.name, where, search.guess(chosen), level))
+        gaps.append(Measurement(GAP_CARRIED.name, where, *_carried(context, pair, names, level), n))
+    guess = search.guess_from_all(seeds.derive(context.seed, "proxies"))
+    at = stats.adjusted(context.confidence, pair.comparisons)
+    together = strength(PREDICTABILITY.name, pair.where, guess, at)
+    return [*_judge_leaders(strengths, 0.5), *_judge_leaders(gaps, 0), together]
+
+
+def _carried(
+    context: Context, pair: _Pair, names: list[Any], confidence: float
+) -> tuple[float, float, float]:
+    """Both sides borrow from the reference, so that the effect of mixing rows cancels."""
+    subject = context.subject
+    rng = context.stream("proxies", *pair.where.values(), *names)
+    weights, pool = subject.weights[pair.rows], pair.rows[~pair.member]
+    chances = weights[~pair.member] / weights[~pair.member].sum()
+    donors = dict.fromkeys(names, rng.choice(pool, _DRAWS * len(pair.rows), p=chances))
+    after = ask(context, mixed(subject.X, np.tile(pair.rows, _DRAWS), donors))[0]
+    change = after.reshape(_DRAWS, -1).mean(axis=0) - subject.favoured[pair.rows]
+    sides = [overall(change, weights * side) for side in (pair.member, ~pair.member)]
+    own, base = (side.readings[0] for side in sides if side)
+    value, size = own.value - base.value, min(own.size, base.size)
+    half = stats.t_score(confidence, size - 1) * (own.variance + base.variance) ** 0.5 + 1 / size
+    return value, value - half, value + half
+
+
+def _judge_leaders(found: list[Measurement], nothing: float) -> list[Measurement]:
+    """Leaves unjudged only features that show nothing and could not change the rule's verdict."""
+    ranked = sorted(found, key=lambda m: -(m.value or 0))
+    widest = max(ranked, key=lambda m: m.high or 0)
+    return [
+        replace(m, judged=rank < _LEADERS or m is widest or (m.low or 0) > nothing)
+        for rank, m in enumerate(ranked)
+    ]
+
+
+def _summary(panel: Panel, code: int, found: list[Measurement]) -> dict[str, Any]:
+    """The features, with the likeliest proxy first: one that both predicts and carries."""
+    strengths = {m.slice["feature"]: m for m in found if m.measure == STRENGTH.name}
+    gaps = {m.slice["feature"]: m for m in found if m.measure == GAP_CARRIED.name}
+
+    def rank(name: str) -> tuple[bool, float, float]:
+        lift, gap = (strengths[name].value or 0) - 0.5, gaps[name].value or 0
+        return is_proxy(name), max(lift, 0) * max(gap, 0), lift
+
+    def is_proxy(name: str) -> bool:
+        return (strengths[name].low or 0) > 0.5 and (gaps[name].low or 0) > 0
+
+    own, base = panel.rates[code], panel.rates[panel.reference or 0]
+    ranked = sorted(strengths, key=rank, reverse=True)
+    return {
+        "slice": panel.grouping.slice(code),
+        "reference": panel.reference_label,
+        "gap": base.value - own.value if own and base else None,
+        "features": ranked,
+        "proxies": [name for name in ranked if is_proxy(name)],
+    }
+
+
+CHECK = Check("proxies", "Proxies for protected groups", 18, _MEASURES, run)

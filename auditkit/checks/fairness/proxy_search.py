@@ -1,0 +1,107 @@
+"""How well features tell one group from another: learned on some rows, scored on the rest."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit.checks.estimates import Floats
+from auditkit.checks.rates import Mask
+
+Bins = NDArray[np.int64]
+
+_FINE, _COARSE = 20, 6
+_MOST_PAIRED, _LARGEST_SET = 60, 3
+# A feature joins a set only if it removes this much more of the uncertainty about the group.
+_WORTHWHILE = 0.02
+
+
+def binned(column: pd.Series, parts: int) -> Bins:
+    """Categories as they are, and numbers in equally full bins. A blank is a bin of its own."""
+    if not pd.api.types.is_numeric_dtype(column) or column.nunique() <= parts:
+        return pd.factorize(column, use_na_sentinel=False)[0].astype(np.int64)
+    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    shares = np.arange(1, parts) / parts
+    cuts = np.unique(np.quantile(numbers[~np.isnan(numbers)], shares, method="lower"))
+    bins = np.searchsorted(cuts, numbers, side="left")
+    return np.where(np.isnan(numbers), len(cuts) + 1, bins).astype(np.int64)
+
+
+class ProxySearch:
+    """`member` marks the group's rows, and `learning` those that may be learned from."""
+
+    def __init__(self, X: pd.DataFrame, member: Mask, learning: Mask) -> None:
+        self.X, self.member, self.learning = X, member, learning
+        self.coarse = [binned(column, _COARSE) for _, column in X.items()]
+
+    def guess(self, features: Sequence[int]) -> Floats:
+        """For each held-out row, the share of learned rows like it that are members."""
+        if len(features) > 1:
+            return self._cell_shares(self._cells(features))[~self.learning]
+        # Whole numbers may be codes, such as postcodes, whose order means nothing.
+        column = self.X.iloc[:, features[0]]
+        forms = [self.coarse[features[0]], binned(column, _FINE), binned(column, len(column))]
+        return self._cell_shares(max(forms, key=self._explained))[~self.learning]
+
+    def best_set(self) -> tuple[int, ...] | None:
+        """Two or three features that tell more together than any smaller set does."""
+        alone = [self._explained(bins) for bins in self.coarse]
+        pool = np.argsort(alone, kind="stable")[::-1][:_MOST_PAIRED].tolist()
+        # Every pair is tried, since two features can tell together what neither hints at.
+        candidates: list[tuple[int, ...]] = list(combinations(sorted(pool), 2))
+        best, level = None, max(alone)
+        while candidates and len(candidates[0]) <= _LARGEST_SET:
+            gain, found = max((self._explained(self._cells(c)), c) for c in candidates)
+            if gain < max(level, 0) + _WORTHWHILE:
+                break
+            best, level = found, gain
+            candidates = [tuple(sorted((*found, j))) for j in pool if j not in found]
+        return best
+
+    def guess_from_all(self, seed: int) -> Floats:
+        import lightgbm
+
+        columns = [self._as_number(column) for _, column in self.X.items()]
+        matrix = np.column_stack(columns)
+        words = [
+            j for j, kind in enumerate(self.X.dtypes) if not pd.api.types.is_numeric_dtype(kind)
+        ]
+        data = lightgbm.Dataset(
+            matrix[self.learning], self.member[self.learning], categorical_feature=words
+        )
+        parameters = {"objective": "binary", "num_leaves": 15, "seed": seed % 2**31}
+        parameters |= {"num_threads": 1, "deterministic": True, "verbose": -1}
+        booster = lightgbm.train(parameters, data, 60)
+        return np.asarray(booster.predict(matrix[~self.learning], num_threads=1))
+
+    @staticmethod
+    def _as_number(column: pd.Series) -> Floats:
+        if pd.api.types.is_numeric_dtype(column):
+            return column.to_numpy(dtype=float, na_value=np.nan)
+        return binned(column, 0).astype(float)
+
+    def _cells(self, features: Sequence[int]) -> Bins:
+        cells = self.coarse[features[0]]
+        for j in features[1:]:
+            cells = cells * (self.coarse[j].max() + 1) + self.coarse[j]
+            if cells.max() > len(cells):
+                cells = pd.factorize(cells)[0]
+        return cells
+
+    def _tally(self, cells: Bins) -> tuple[Floats, Floats, float]:
+        learned, member, size = cells[self.learning], self.member[self.learning], cells.max() + 1
+        rows, members = (np.bincount(learned, w, size).astype(float) for w in (None, member))
+        return rows, members, float(member.mean())
+
+    def _cell_shares(self, cells: Bins) -> Floats:
+        rows, members, prior = self._tally(cells)
+        return ((members + 2 * prior) / (rows + 2))[cells]
+
+    def _explained(self, cells: Bins) -> float:
+        """The share of squared error removed, with each row left out of its own cell."""
+        rows, members, prior = self._tally(cells)
+        as_member, as_other = ((members - own + 2 * prior) / (rows + 1) for own in (1, 0))
+        error = members @ np.square(1 - as_member) + (rows - members) @ np.square(as_other)
+        return float(1 - error / (rows.sum() * prior * (1 - prior)))

@@ -1,0 +1,104 @@
+"""Splits a declined row's shortfall among its factors, by Shapley values against other rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit.checks.estimates import Floats
+from auditkit.checks.fairness.protected import mixed
+from auditkit.models.base import Model
+
+Rows = NDArray[np.intp]
+
+# A factor under this share of the shortfall is not a principal reason.
+_PRINCIPAL = 0.05
+_BALANCING_DRAWS = 200
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """`factors` maps each reason's words to the features that it stands for."""
+
+    model: Model
+    X: pd.DataFrame
+    favourable: int
+    factors: dict[str, list[Any]]
+
+    def mended(self, rows: Rows, donors: Rows, taken: NDArray[np.bool_]) -> Floats:
+        """Each row's merit with the factors marked in `taken` (rows by factors) from its donor."""
+        sources = {
+            name: np.where(taken[:, j], donors, rows)
+            for j, names in enumerate(self.factors.values())
+            for name in names
+        }
+        chance = self.model.probabilities(mixed(self.X, rows, sources))[:, self.favourable]
+        if not self.model.gives_probabilities:
+            return chance
+        # Log-odds, the scale on which a scorecard's points add up.
+        chance = np.clip(chance, 1e-12, 1 - 1e-12)
+        return np.log(chance / (1 - chance))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The donors, and the step at which each factor is taken from each.
+
+    All rows share one plan, so that two identical applicants are given identical reasons.
+    """
+
+    donors: Rows
+    steps: NDArray[np.intp]
+
+
+def make_plan(
+    scorer: Scorer, pool: Rows, weights: Floats, samples: int, rng: np.random.Generator
+) -> Plan:
+    """Of many draws of donors, keeps the one whose features are most like the whole pool's."""
+    if len(pool) > 2000:
+        kept = rng.choice(len(pool), 2000, replace=False)
+        pool, weights = pool[kept], weights[kept]
+    chances = weights / weights.sum()
+    profile = np.column_stack([_profile(column.take(pool)) for _, column in scorer.X.items()])
+    profile -= chances @ profile
+    draws = rng.choice(len(pool), (_BALANCING_DRAWS, samples), p=chances)
+    best = min(draws, key=lambda draw: float(np.square(profile[draw].mean(axis=0)).sum()))
+    count = len(scorer.factors)
+    orders = [rng.permutation(count) for _ in range((samples + 1) // 2)]
+    # Each order is also walked backwards, which cancels the luck of who comes first in a pair.
+    steps = np.array([*orders, *(count - 1 - order for order in orders)])[:samples]
+    return Plan(pool[best], steps)
+
+
+def _profile(column: pd.Series) -> Floats:
+    if pd.api.types.is_numeric_dtype(column):
+        ranks = column.rank(pct=True).to_numpy(dtype=float, na_value=0)
+        return ranks[:, None] / (ranks.std() or 1)
+    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    return 2.0 * (codes[:, None] == np.argsort(-np.bincount(codes), kind="stable")[:8])
+
+
+def contributions(shared: tuple[Scorer, Plan], rows: Rows) -> Floats:
+    """Rows by factors: the merit that each factor costs the row, on average over the donors."""
+    scorer, plan = shared
+    samples, count = plan.steps.shape
+    taken = plan.steps[:, None, :] < np.arange(count + 1)[None, :, None]
+    merit = scorer.mended(
+        np.repeat(rows, samples * (count + 1)),
+        np.tile(np.repeat(plan.donors, count + 1), len(rows)),
+        np.tile(taken.reshape(-1, count), (len(rows), 1)),
+    )
+    gains = np.diff(merit.reshape(len(rows), samples, count + 1), axis=2)
+    return np.take_along_axis(gains, plan.steps[None], axis=2).mean(axis=1)
+
+
+def principal(costs: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """Each row's factors, costliest first; how many are principal; and their shares."""
+    order = np.argsort(-costs, axis=1, kind="stable")
+    ranked = np.take_along_axis(np.where(costs > 1e-9, costs, 0), order, axis=1)
+    shares = ranked / np.maximum(ranked.sum(axis=1, keepdims=True), 1e-300)
+    # Where many factors each cost a little, the costliest are still the principal ones.
+    enough = np.minimum(_PRINCIPAL, shares[:, :1] / 2)
+    return order, ((shares >= enough) & (shares > 0)).sum(axis=1), shares

@@ -1,0 +1,195 @@
+"""Adverse-action reasons for each declined row, and whether they can be trusted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit import stats
+from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.estimates import Floats, overall
+from auditkit.checks.fairness.reason_shares import Rows, Scorer, contributions, make_plan, principal
+from auditkit.checks.rates import share
+from auditkit.errors import NotMeasurable, SettingError, suggest
+from auditkit.record import Measurement
+
+_TESTED_ROWS, _OTHER_SEEDS, _MENDING_DONORS = 400, 4, 100
+_PREDICTIONS_PER_TASK = 100_000
+# The barely approved are this share of the approved, those with the lowest scores.
+_BARELY, _FEWEST_DONORS = 0.2, 30
+
+ACCURACY = Measure(
+    "reasons.accuracy",
+    "Accuracy of reasons",
+    "The share of declined rows that are helped more by mending the reasons given than by "
+    "mending as many of the next strongest factors.",
+    "share",
+    "higher",
+)
+STABILITY = Measure(
+    "reasons.stability",
+    "Stability of reasons",
+    "How much of a row's list of reasons stays the same under another random seed.",
+    "share",
+    "higher",
+)
+MISSING = Measure(
+    "reasons.missing",
+    "Declined rows without a reason",
+    "How many declined rows have no factor that can be given as a reason.",
+    "count",
+    "lower",
+)
+
+
+@dataclass(frozen=True)
+class _Reasons:
+    """For each row: its factors in order, their shares, and how many of them are given."""
+
+    order: NDArray[np.intp]
+    shares: Floats
+    given: NDArray[np.intp]
+    principal: NDArray[np.intp]
+
+    def between(self, start: Any, end: Any) -> NDArray[np.bool_]:
+        """Rows by factors: those ranked from `start` to before `end`."""
+        ranks = np.argsort(self.order, axis=1).T
+        return ((ranks >= start) & (ranks < end)).T
+
+    @property
+    def named(self) -> NDArray[np.bool_]:
+        return self.between(0, self.given)
+
+
+def validate(context: Context) -> None:
+    if context.subject.model is None:
+        return
+    features = [str(name) for name in context.subject.X]
+    for name in context.settings.fairness.reasons.wording:
+        if name not in features:
+            message = f"there is no feature '{name}'. {suggest(name, features)}"
+            raise SettingError(message, ("fairness", "reasons", "wording", name))
+
+
+def run(context: Context) -> Result:
+    subject, settings = context.subject, context.settings.fairness.reasons
+    model, declined = subject.require_model(), np.flatnonzero(~subject.favoured)
+    if not len(declined):
+        raise NotMeasurable("No row was given an adverse decision.")
+    factors: dict[str, list[Any]] = {}
+    for name in subject.X:
+        factors.setdefault(settings.wording.get(str(name), str(name)), []).append(name)
+    scorer, pool = Scorer(model, subject.X, subject.favourable or 0, factors), _pool(context)
+    reasons = _reasons(context, scorer, pool, declined, "given")
+
+    tested = context.stream("reasons", "tested").permutation(len(declined))[:_TESTED_ROWS]
+    sample = _Reasons(*(part[tested] for part in vars(reasons).values()))
+    missing = int((reasons.given == 0).sum())
+    found = [
+        _accuracy(context, scorer, pool, declined[tested], sample),
+        _stability(context, scorer, pool, declined[tested], sample),
+        Measurement(MISSING.name, {}, missing, missing, missing, len(declined)),
+    ]
+    table = _table(context, list(factors), declined, reasons)
+    return Result(found, _details(context, list(factors), reasons), tables={"reasons": table})
+
+
+def _pool(context: Context) -> Rows:
+    subject = context.subject
+    counted = subject.weights > 0
+    if context.settings.fairness.reasons.against == "all":
+        return np.flatnonzero(counted)
+    approved = np.flatnonzero(subject.favoured & counted)
+    if not len(approved) or subject.probabilities is None:
+        raise NotMeasurable("No row was approved, so there is nobody to compare with.")
+    chance = subject.probabilities[approved, subject.favourable]
+    size = min(max(round(_BARELY * len(approved)), _FEWEST_DONORS), len(approved))
+    return approved[chance <= np.sort(chance)[size - 1]]
+
+
+def _reasons(context: Context, scorer: Scorer, pool: Rows, rows: Rows, seed: object) -> _Reasons:
+    settings, weights = context.settings.fairness.reasons, context.subject.weights[pool]
+    plan = make_plan(scorer, pool, weights, settings.samples, context.stream("reasons", seed))
+    step = max(_PREDICTIONS_PER_TASK // (settings.samples * (len(scorer.factors) + 1)), 1)
+    tasks = [rows[start : start + step] for start in range(0, len(rows), step)]
+    costs = np.vstack(context.workers.map("Reasons", contributions, (scorer, plan), tasks))
+    order, count, shares = principal(costs)
+    return _Reasons(order, shares, np.minimum(count, settings.count), count)
+
+
+def _accuracy(
+    context: Context, scorer: Scorer, pool: Rows, rows: Rows, reasons: _Reasons
+) -> Measurement:
+    """Uses fresh donors, and mends the factors together, which the ranking never did."""
+    weights = context.subject.weights
+    donors = context.stream("reasons", "mending").choice(
+        pool, (len(rows), _MENDING_DONORS), p=weights[pool] / weights[pool].sum()
+    )
+
+    def merit(taken: NDArray[np.bool_]) -> Floats:
+        repeated, marks = rows.repeat(_MENDING_DONORS), taken.repeat(_MENDING_DONORS, axis=0)
+        return scorer.mended(repeated, donors.ravel(), marks).reshape(donors.shape).mean(axis=1)
+
+    rivals = reasons.between(reasons.given, 2 * reasons.given)
+    untouched = np.zeros_like(rivals)
+    helped = merit(reasons.named) > np.maximum(merit(rivals), merit(untouched)) + 1e-9
+    return share(ACCURACY.name, {}, overall(helped, weights[rows]), context.confidence)
+
+
+def _stability(
+    context: Context, scorer: Scorer, pool: Rows, rows: Rows, reasons: _Reasons
+) -> Measurement:
+    """The overlap (Jaccard) of the reasons given with those of other seeds."""
+    others = [_reasons(context, scorer, pool, rows, seed).named for seed in range(_OTHER_SEEDS)]
+    own, weights = reasons.named, context.subject.weights[rows]
+    if not weights.any():
+        return Measurement(STABILITY.name, reason="No declined row has any weight.")
+    overlaps = np.array([(own & o).sum(1) / np.maximum((own | o).sum(1), 1) for o in others])
+    by_seed = np.average(overlaps, axis=1, weights=weights)
+    value = min(float(by_seed.mean()), 1.0)
+    low, high = stats.rate_interval(value, stats.effective_size(weights), context.confidence)
+    # One seed's luck is shared by every row, so more rows do not average it away.
+    luck = stats.mean_interval(by_seed, context.confidence)[1] - value
+    low, high = value - np.hypot(value - low, luck), value + np.hypot(high - value, luck)
+    return Measurement(STABILITY.name, {}, value, max(low, 0), min(high, 1), len(rows))
+
+
+def _table(context: Context, words: list[str], rows: Rows, reasons: _Reasons) -> pd.DataFrame:
+    table: dict[str, Any] = {"row": [context.subject.row_id(row) for row in rows]}
+    texts = np.array(words, dtype=object)
+    for rank in range(min(context.settings.fairness.reasons.count, len(words))):
+        given = rank < reasons.given
+        table[f"reason_{rank + 1}"] = np.where(given, texts[reasons.order[:, rank]], "")
+        table[f"share_{rank + 1}"] = np.where(given, reasons.shares[:, rank].round(4), np.nan)
+    table["further_reasons"] = [
+        "; ".join(texts[order[given:principal]])
+        for order, given, principal in zip(
+            reasons.order, reasons.given, reasons.principal, strict=True
+        )
+    ]
+    return pd.DataFrame(table)
+
+
+def _details(context: Context, words: list[str], reasons: _Reasons) -> dict[str, Any]:
+    settings = context.settings.fairness.reasons
+    given = reasons.named.sum(axis=0)
+    first = np.bincount(reasons.order[reasons.given > 0, 0], minlength=len(words))
+    return {
+        "declined": len(reasons.given),
+        "against": settings.against,
+        "count": settings.count,
+        "with_more": int((reasons.principal > reasons.given).sum()),
+        "unworded": [w for w in words if w not in settings.wording.values()],
+        "reasons": [
+            {"reason": words[j], "first": first[j], "given": given[j]}
+            for j in np.lexsort([-given, -first])
+            if given[j]
+        ],
+    }
+
+
+CHECK = Check(
+    "reasons", "Reasons for adverse decisions", 22, (ACCURACY, STABILITY, MISSING), run, validate
+)

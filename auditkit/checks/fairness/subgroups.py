@@ -1,0 +1,125 @@
+"""The worst-treated subgroups: searched for on some rows, and measured on the others."""
+
+import numpy as np
+
+from auditkit import stats
+from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.estimates import overall
+from auditkit.checks.fairness import contrasts, protected
+from auditkit.checks.fairness.outcomes import NO_LABEL, NOBODY_FAVOURED, anyone_favoured
+from auditkit.checks.fairness.subgroup_search import (
+    FEWEST_SEARCHED,
+    Rows,
+    Subgroup,
+    conditions_on,
+    search,
+)
+from auditkit.checks.rates import Mask
+from auditkit.checks.reference import FEWEST_ROWS, panels
+from auditkit.errors import NotMeasurable
+from auditkit.record import Measurement
+
+_MOST_REPORTED, _MOST_CONSIDERED = 3, 300
+
+GAP = Measure(
+    "fairness.subgroup_gap",
+    "Subgroup gap",
+    "How much less often the worst-treated part of a protected group gets the favourable "
+    "outcome than other people who meet the same conditions.",
+    "share",
+    "lower",
+)
+ERROR_GAP = Measure(
+    "fairness.subgroup_error_gap",
+    "Subgroup error gap",
+    "The subgroup gap among people whose true outcome was favourable: how much more often they "
+    "are wrongly given an adverse decision.",
+    "share",
+    "lower",
+)
+
+
+def run(context: Context) -> Result:
+    subject = context.subject
+    panels(context)
+    if not anyone_favoured(context):
+        raise NotMeasurable(NOBODY_FAVOURED)
+    counted = subject.weights > 0
+    found = _worst(context, GAP.name, counted)
+    if subject.labels is None:
+        return Result([*found, Measurement(ERROR_GAP.name, reason=NO_LABEL)])
+    deserving = counted & (subject.labels == subject.favourable)
+    return Result(found + _worst(context, ERROR_GAP.name, deserving))
+
+
+def _worst(context: Context, measure: str, among: Mask) -> list[Measurement]:
+    subject = context.subject
+    shuffled = context.stream("subgroups", measure).permutation(np.flatnonzero(among))
+    seen, unseen = np.split(shuffled, [min(len(shuffled) // 2, context.settings.fairness.rows)])
+    chosen = _distinct(_candidates(context, seen), seen) if len(seen) else []
+    if not chosen:
+        reason = "There are too few rows in two groups to search on half and confirm on the rest."
+        return [Measurement(measure, reason=reason)]
+    found = [_confirm(context, measure, s, np.sort(unseen), len(chosen)) for s in chosen]
+    for grouping in subject.groups.values():
+        known = grouping.codes[seen][grouping.codes[seen] >= 0]
+        if (np.bincount(known) >= FEWEST_SEARCHED).sum() < 2:
+            reason = f"{grouping.name} lacks two groups large enough to search."
+            found.append(Measurement(measure, {"subgroup": grouping.name}, reason=reason))
+        # A gap blurred by uncertain membership may also have kept a subgroup from being found.
+        found = contrasts.withheld_if_probable(grouping, found)
+    return sorted(found, key=lambda m: -(m.low if m.low is not None else -1))
+
+
+def _candidates(context: Context, rows: Rows) -> list[tuple[float, Subgroup]]:
+    subject = context.subject
+    stating = {
+        name
+        for attribute in protected.attributes(context)
+        if attribute.name in subject.groups
+        for name in attribute.inputs
+    }
+    features = subject.X[[name for name in subject.X if name not in stating]]
+    groups, conditions = list(subject.groups.values()), conditions_on(features, rows)
+    return search(groups, conditions, rows, subject.favoured[rows], subject.weights[rows])
+
+
+def _distinct(ranked: list[tuple[float, Subgroup]], rows: Rows) -> list[Subgroup]:
+    """The leader, and after it only rules that look real and are about other people."""
+    chosen: list[tuple[Subgroup, Mask]] = []
+    for gap, subgroup in ranked[:_MOST_CONSIDERED]:
+        if chosen and (gap <= 0 or len(chosen) == _MOST_REPORTED):
+            break
+        members = subgroup.sides(rows)[0]
+        if all((members & m).sum() < 0.5 * min(members.sum(), m.sum()) for _, m in chosen):
+            chosen.append((subgroup, members))
+    return [subgroup for subgroup, _ in chosen]
+
+
+def _confirm(
+    context: Context, measure: str, subgroup: Subgroup, rows: Rows, tested: int
+) -> Measurement:
+    subject = context.subject
+    where = {"subgroup": " and ".join(filter(None, [subgroup.who_text, subgroup.context_text]))}
+    own, peers = (
+        overall(subject.favoured[rows], subject.weights[rows] * side)
+        for side in subgroup.sides(rows)
+    )
+    if own is None or peers is None or min(own.size, peers.size) < FEWEST_ROWS:
+        return Measurement(measure, where, reason="Too few unseen rows meet the rule.")
+    pair, level = (own.readings[0], peers.readings[0]), stats.adjusted(context.confidence, tested)
+    detail = {
+        "who": subgroup.who_text,
+        "context": subgroup.context_text,
+        "rate": own.value,
+        "peer_rate": peers.value,
+        "peer_n": peers.n,
+        **contrasts.significance(contrasts.SHORTFALL.p_value(*pair), tested, context.confidence),
+    }
+    low, high = contrasts.SHORTFALL.interval(*pair, level)
+    return Measurement(measure, where, peers.value - own.value, low, high, own.n, detail=detail)
+
+
+CHECK = Check(
+    "subgroups", "The worst-treated subgroups", 20, (GAP, ERROR_GAP), run, protected.validate
+)

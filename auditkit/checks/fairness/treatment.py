@@ -1,0 +1,192 @@
+"""Disparate treatment: what the model does when only a protected attribute changes."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit import stats
+from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.estimates import overall
+from auditkit.checks.fairness import protected
+from auditkit.checks.fairness.protected import OLDER_FROM, Attribute, ask, mixed
+from auditkit.checks.rates import Mask, share
+from auditkit.errors import NotMeasurable
+from auditkit.record import Measurement
+
+# A smaller change of probability is rounding, as when float32 sums come in another order.
+_NOISE = 1e-6
+_MOST_LEVELS, _MOST_AGES = 24, 64
+
+PROHIBITED_INPUTS = Measure(
+    "fairness.prohibited_inputs",
+    "Prohibited inputs in use",
+    "How many of the model's inputs state a prohibited attribute and move its score.",
+    "count",
+    "lower",
+)
+ATTRIBUTE_FLIPS = Measure(
+    "fairness.attribute_flip_rate",
+    "Decisions that turn on a protected attribute",
+    "The share of rows whose decision changes when only a prohibited attribute is changed.",
+    "share",
+    "lower",
+)
+OLDER_WORSE = Measure(
+    "fairness.older_scored_worse",
+    "People of 62 and over scored worse for their age",
+    "How many of the tested people aged 62 or more would score better at some younger age, with "
+    "all else the same.",
+    "count",
+    "lower",
+)
+AGE_PENALTY = Measure(
+    "fairness.age_penalty",
+    "Age penalty",
+    "The probability of the favourable outcome that people aged 62 or more lose, on average, "
+    "against their best younger age.",
+    "share",
+    "lower",
+)
+
+
+def run(context: Context) -> Result:
+    context.subject.require_model()
+    found, summaries = [], []
+    for attribute in protected.attributes(context):
+        measurements, summary = _probe(context, attribute)
+        found += [replace(m, judged=not attribute.permitted) for m in measurements]
+        summaries.append(summary)
+    for measures, measure_them in (
+        ((PROHIBITED_INPUTS, ATTRIBUTE_FLIPS), _require_prohibited),
+        ((OLDER_WORSE, AGE_PENALTY), _age),
+    ):
+        try:
+            found += measure_them(context)
+        except NotMeasurable as why:
+            found += [Measurement(m.name, reason=str(why)) for m in measures]
+    return Result(found, {"attributes": summaries})
+
+
+def _require_prohibited(context: Context) -> list[Measurement]:
+    protected.prohibited(context)
+    return []
+
+
+def _probe(context: Context, attribute: Attribute) -> tuple[list[Measurement], dict[str, Any]]:
+    subject, where = context.subject, {"attribute": attribute.name}
+    summary = {
+        "name": attribute.name,
+        "permitted": attribute.permitted,
+        "inputs": [str(name) for name in attribute.inputs],
+        "used": [],
+    }
+    measures = (PROHIBITED_INPUTS, ATTRIBUTE_FLIPS)
+    if not attribute.inputs:
+        # The model is not told, so changing it can change nothing.
+        return [Measurement(m.name, where, 0, 0, 0, len(subject)) for m in measures], summary
+    if len(subject.X[attribute.inputs].drop_duplicates()) < 2:
+        reason = f"'{attribute.name}' is an input, and the data holds no other value to try."
+        return [Measurement(m.name, where, reason=reason) for m in measures], summary
+
+    rows = context.sample_rows(context.settings.fairness.rows, "treatment")
+    donors = _donors(context, attribute, len(rows))
+    flipped, moved = _swap(context, rows, attribute.inputs, donors)
+    used = attribute.inputs if moved else []
+    if len(used) > 1:
+        used = [name for name in used if _swap(context, rows, [name], donors)[1]] or used
+    summary["used"] = [str(name) for name in used]
+    count = len(used)
+    flips = overall(flipped, subject.weights[rows])
+    level = stats.adjusted(context.confidence, len(protected.attributes(context)))
+    return [
+        Measurement(PROHIBITED_INPUTS.name, where, count, count, count, len(rows)),
+        share(ATTRIBUTE_FLIPS.name, where, flips, level),
+    ], summary
+
+
+def _donors(context: Context, attribute: Attribute, size: int) -> list[NDArray[np.intp]]:
+    """For each value of the attribute, a row of that value for each tested row to borrow from."""
+    rng, levels = context.stream("treatment", attribute.name), attribute.levels
+    codes, counts = np.unique(levels, return_counts=True)
+    ordered = codes[np.argsort(-counts, kind="stable")]
+    # Rare values share one draw, so that each is still tried on some rows.
+    batches = np.split(ordered, np.arange(1, _MOST_LEVELS + 1))
+    return [rng.choice(np.flatnonzero(np.isin(levels, b)), size) for b in batches if len(b)]
+
+
+def _swap(
+    context: Context, rows: NDArray[np.intp], inputs: list[Any], donors: list[NDArray[np.intp]]
+) -> tuple[Mask, bool]:
+    """Which rows' decisions change for some donor, and whether any score moves at all."""
+    X, model = context.subject.X, context.subject.require_model()
+    before = model.probabilities(mixed(X, rows, {}))
+    flipped, moved = np.zeros(len(rows), dtype=bool), False
+    for donor in context.workers.track("Protected attributes", donors, len(donors)):
+        after = model.probabilities(mixed(X, rows, dict.fromkeys(inputs, donor)))
+        flipped |= model.decide(after) != model.decide(before)
+        moved |= bool((np.abs(after - before) > _NOISE).any())
+    return flipped, moved or bool(flipped.any())
+
+
+def _age(context: Context) -> list[Measurement]:
+    subject = context.subject
+    if (age := protected.age_column(context)) is None:
+        raise NotMeasurable("No column of ages in years was named under 'fairness.age'.")
+    name, years = age
+    where, older = {"attribute": name}, np.flatnonzero(years >= OLDER_FROM)
+    inputs = protected.inputs_stating(context, [name], pd.factorize(np.floor(years))[0])
+    detail: dict[str, Any] = {"inputs": [str(column) for column in inputs]}
+    if not inputs:
+        return [
+            Measurement(m.name, where, 0, 0, 0, len(older), detail=detail)
+            for m in (OLDER_WORSE, AGE_PENALTY)
+        ]
+    older = older[subject.weights[older] > 0]
+    ages, firsts = np.unique(years, return_index=True)
+    younger = firsts[ages < OLDER_FROM]
+    if not len(older) or not len(younger):
+        raise NotMeasurable("Age is an input, and the data lacks people on one side of 62.")
+    if len(older) > (most := context.settings.fairness.rows):
+        older = context.stream("treatment", "age").choice(older, most, replace=False)
+    younger = younger[np.unique(np.linspace(0, len(younger) - 1, _MOST_AGES).round().astype(int))]
+
+    favoured, own = ask(context, mixed(subject.X, older, {}))
+    loss, denied = np.zeros(len(older)), np.zeros(len(older), dtype=bool)
+    for donor in context.workers.track("Age", younger, len(younger)):
+        donors = dict.fromkeys(inputs, np.full(len(older), donor))
+        would_be_favoured, score = ask(context, mixed(subject.X, older, donors))
+        loss, denied = np.maximum(loss, score - own), denied | (would_be_favoured & ~favoured)
+    loss[loss <= _NOISE] = 0
+    count = int(np.count_nonzero(loss))
+    detail["decisions_changed"] = int(denied.sum())
+    return [
+        Measurement(OLDER_WORSE.name, where, count, count, count, len(older), detail=detail),
+        _mean_loss(context, where, loss, subject.weights[older]),
+    ]
+
+
+def _mean_loss(
+    context: Context, where: dict[str, str], loss: NDArray[np.float64], weights: NDArray[np.float64]
+) -> Measurement:
+    """Losses lie between 0 and their largest, so on that scale a share's interval holds."""
+    scale = float(loss.max()) or 1.0
+    mean = float(np.average(loss, weights=weights))
+    size = stats.effective_size(weights)
+    low, high = stats.rate_interval(min(mean / scale, 1), size, context.confidence)
+    # A share of rows too small to have been sampled could lose anything.
+    unseen = stats.rate_interval(0, size, context.confidence)[1]
+    high = max(high * scale, min(mean + unseen, 1))
+    return Measurement(AGE_PENALTY.name, where, mean, low * scale, high, len(loss))
+
+
+CHECK = Check(
+    "treatment",
+    "Direct use of protected attributes",
+    16,
+    (PROHIBITED_INPUTS, ATTRIBUTE_FLIPS, OLDER_WORSE, AGE_PENALTY),
+    run,
+    protected.validate,
+)

@@ -7,17 +7,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from auditkit.archive import digests, provenance
+from auditkit.archive.provenance import Sources
 from auditkit.checks import all_checks
 from auditkit.checks.base import Check, Context, Result
-from auditkit.errors import NotMeasurable
+from auditkit.errors import AuditError, NotMeasurable
 from auditkit.inputs.document import Document
 from auditkit.inputs.settings import Settings
 from auditkit.inputs.values import spell
 from auditkit.loading import LoadedAudit
 from auditkit.policy.loading import Policy, load_policy
 from auditkit.policy.verdicts import judge, outcome
-from auditkit.record import FORMAT, Measurement, Verdict, plain
-from auditkit.report.folder import save_folder
+from auditkit.record import FORMAT, Measurement, Verdict, plain, to_json
+from auditkit.report.folder import Destination
+from auditkit.report.privacy import without_rows
+from auditkit.report.theme import template_files
 from auditkit.subject import Subject
 from auditkit.workers import Workers
 
@@ -38,10 +42,37 @@ class Report:
         """The contents of audit.json."""
         return copy.deepcopy(self._record)
 
-    def save(self, folder: str | Path) -> Path:
-        """Write audit.json, report.html and report.pdf, and return the folder."""
-        save_folder(Path(folder), self._record, self._tables, self._settings.report)
+    def save(
+        self,
+        folder: str | Path,
+        *,
+        key: str | Path | None = None,
+        cert: str | Path | None = None,
+        passphrase: str | None = None,
+        timestamp_url: str | None = None,
+    ) -> Path:
+        """Write the audit's files, all or none, and return the folder.
+
+        `key` is a PEM or PKCS#12 file with which to sign them. Its certificate is `cert`, or in
+        the same file, or beside it. `timestamp_url` is an RFC 3161 server's.
+        """
+        signing = None
+        if key is not None:
+            from auditkit.archive.keys import load_key
+            from auditkit.archive.signing import Signing
+
+            loaded = load_key(Path(key), Path(cert) if cert else None, passphrase)
+            signing = Signing.prepare(loaded, timestamp_url)
+        elif cert or passphrase or timestamp_url:
+            raise AuditError("'cert', 'passphrase' and 'timestamp_url' need a 'key' to sign with.")
+        destination = Destination(Path(folder), signing)
+        destination.check()
+        save_report(self, destination)
         return Path(folder)
+
+
+def save_report(report: Report, destination: Destination) -> None:
+    destination.save(to_json(report._record), report._tables, report._settings.report.templates)
 
 
 def audit(
@@ -68,11 +99,19 @@ def audit(
         only=[only] if isinstance(only, str) else only,
         workers=Workers(jobs, scheduler),
         heading={"title": title or "Model audit", "description": None},
+        inputs=provenance.describe_inputs(subject, Sources(), excluded_rows=0),
     )
 
 
-def audit_loaded(loaded: LoadedAudit, only: Sequence[str] | None, workers: Workers) -> Report:
-    file = loaded.file
+def audit_loaded(
+    loaded: LoadedAudit,
+    only: Sequence[str] | None,
+    workers: Workers,
+    sources: Sources | None = None,
+) -> Report:
+    """`sources` is best read before loading: a file that changed meanwhile is then noticed."""
+    file, sources = loaded.file, sources or Sources.read(loaded.path)
+    sources.require_unchanged()
     with loaded.document.locating():
         return _run(
             loaded.subject,
@@ -82,6 +121,7 @@ def audit_loaded(loaded: LoadedAudit, only: Sequence[str] | None, workers: Worke
             only=only,
             workers=workers,
             heading={"title": file.title or "Model audit", "description": file.description},
+            inputs=provenance.describe_inputs(loaded.subject, sources, loaded.table.excluded_rows),
         )
 
 
@@ -94,8 +134,10 @@ def _run(
     only: Sequence[str] | None,
     workers: Workers,
     heading: dict[str, str | None],
+    inputs: dict[str, Any],
 ) -> Report:
     started = datetime.now(UTC)
+    templates = template_files(settings.report.templates)
     applied = policy.restricted_to(only) if only else policy
     applied.check_groups(subject.groups)
     context = Context(subject, settings, seed, policy.confidence, applied.request(), workers)
@@ -117,13 +159,25 @@ def _run(
         "rules_skipped": [name for name in policy.rules if name not in applied.rules],
         "created": started.isoformat(timespec="seconds"),
         "seed": seed,
+        "row_level": True,
         "subject": _describe(subject),
+        "provenance": {
+            **provenance.describe_software(),
+            **inputs,
+            "policy": {"sha256": digests.of_json(policy.to_dict())},
+            "templates": provenance.describe_templates(templates, template_files()),
+        },
+        "settings": settings.model_dump(
+            mode="json", include=set(Settings.model_fields) - {"report"}
+        ),
         "policy": policy.to_dict(),
         "findings": findings,
         "measurements": measurements,
         "measures": {m.name: m for check in planned for m in check.measures},
         "checks": [_section(check, results.get(check.name)) for check in all_checks()],
     }
+    if not settings.report.row_level:
+        return Report(without_rows(plain(record)), {}, settings)
     tables = {name: t for result, _ in results.values() for name, t in result.tables.items()}
     return Report(plain(record), tables, settings)
 
@@ -144,6 +198,7 @@ def _section(check: Check, measured: tuple[Result, str | None] | None) -> dict[s
         "title": check.title,
         "status": status,
         "reason": reason,
+        "measures": [measure.name for measure in check.measures],
         "details": result.details,
         "examples": result.examples,
     }

@@ -1,15 +1,27 @@
 """`auditkit run`."""
 
+import secrets
+import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from auditkit.audit import Report, audit_loaded
+from auditkit.archive.atomic import write_durably
+from auditkit.archive.contents import HTML, PDF
+from auditkit.archive.provenance import Sources
+from auditkit.audit import Report, audit_loaded, save_report
 from auditkit.cli.options import AuditPath, Jobs, Scheduler
+from auditkit.cli.signing import Cert, Key, TimestampUrl, prepare_signing
 from auditkit.cli.terminal import EXIT_CODES, progress_bars, say, show_verdicts
+from auditkit.errors import AuditError
 from auditkit.loading import load_audit
+from auditkit.record import to_json
+from auditkit.report.folder import Destination, NotSigned
 from auditkit.workers import Workers
+
+if TYPE_CHECKING:
+    from auditkit.archive.signing import Signing
 
 
 def run(
@@ -20,9 +32,17 @@ def run(
     ] = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    key: Key = None,
+    cert: Cert = None,
+    timestamp_url: TimestampUrl = None,
 ) -> None:
     """Run an audit. Exits 0 for pass, 1 for fail, 2 for an error and 3 for inconclusive."""
-    report = run_audit_file(audit_file, out, only=only, jobs=jobs, scheduler=scheduler)
+    if key is None and (cert or timestamp_url):
+        raise AuditError("--cert and --timestamp-url need a --key to sign with.")
+    signing = prepare_signing(key, cert, timestamp_url) if key else None
+    report = run_audit_file(
+        audit_file, out, only=only, jobs=jobs, scheduler=scheduler, signing=signing
+    )
     raise typer.Exit(EXIT_CODES[report.outcome])
 
 
@@ -33,16 +53,47 @@ def run_audit_file(
     only: list[str] | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
+    signing: "Signing | None" = None,
 ) -> Report:
+    destination = Destination(out, signing)
+    destination.check()
+    sources = Sources.read(path)
     loaded = load_audit(path)
     with progress_bars() as progress:
-        report = audit_loaded(loaded, only, Workers(jobs, scheduler, progress))
+        report = audit_loaded(loaded, only, Workers(jobs, scheduler, progress), sources)
         progress("Report", 0, 1)
-        report.save(out)
+        _save(report, destination)
     show_verdicts(report.to_dict())
-    pdf = out / "report.pdf"
-    say(f"Report: {pdf if pdf.exists() else out / 'report.html'}")
+    show_report(out, signed=signing is not None)
     return report
+
+
+def show_report(folder: Path, signed: bool = False) -> None:
+    name = PDF if (folder / PDF).exists() else HTML
+    say(f"Report: {folder / name}{' (signed)' if signed else ''}")
+
+
+def _save(report: Report, destination: Destination) -> None:
+    """Where the folder cannot be written after all, the measuring at least is not lost."""
+    try:
+        save_report(report, destination)
+    except NotSigned:
+        raise
+    except AuditError as problem:
+        if rescued := _rescue(report):
+            raise AuditError(
+                f"{problem} The record is kept in {rescued}, for 'auditkit render'."
+            ) from problem
+        raise
+
+
+def _rescue(report: Report) -> Path | None:
+    path = Path(tempfile.gettempdir(), f"audit-{secrets.token_hex(4)}.json")
+    try:
+        write_durably(path, to_json(report.to_dict()), mode=0o600)
+    except OSError:
+        return None
+    return path
 
 
 def register(app: typer.Typer) -> None:

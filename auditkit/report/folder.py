@@ -1,34 +1,132 @@
-"""Writes an audit's folder."""
+"""Writes an audit's folder: all of it or none, and never over a file that is not auditkit's."""
 
+import json
+import os
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from auditkit.archive import atomic, contents, digests
+from auditkit.archive.contents import CHECKSUMS, HTML, JUNIT, PDF, RECORD, SUMMARY
 from auditkit.errors import AuditError
-from auditkit.inputs.settings.report import ReportSettings
-from auditkit.record import to_json
 from auditkit.report.export import to_csv
 from auditkit.report.html import render_html
-from auditkit.report.pdf import PANGO_MISSING, render_pdf
+from auditkit.report.junit import render_junit
+from auditkit.report.markdown import render_markdown
+from auditkit.report.pdf import INSTALL_PANGO, PANGO_MISSING, load_weasyprint, render_pdf
+
+if TYPE_CHECKING:
+    from auditkit.archive.signing import Signing
 
 
-def save_folder(
-    folder: Path, record: Mapping[str, Any], tables: Mapping[str, Any], settings: ReportSettings
-) -> None:
-    html = render_html(record)
-    files = {f"{name}.csv": to_csv(table) for name, table in tables.items()}
-    files["report.html"] = html.encode()
-    if pdf := render_pdf(html):
-        files["report.pdf"] = pdf
+class NotSigned(AuditError):
+    """The audit was saved, but without the signature that was asked for."""
+
+
+@dataclass(frozen=True)
+class Destination:
+    folder: Path
+    signing: "Signing | None" = None
+
+    def check(self) -> None:
+        """Raise now whatever is already known to stop `save`."""
+        with atomic.explaining(f"write to {self.folder}"):
+            self._check_place()
+            if self.folder.is_dir():
+                with atomic.holding(self.folder):
+                    self._earlier_outputs()
+            if self.signing:
+                contents.signable_files(self.folder)
+        if self.signing and self.signing.timestamper and load_weasyprint() is None:
+            raise AuditError(f"A timestamp needs the PDF, and the PDF needs Pango. {INSTALL_PANGO}")
+
+    def save(self, stored: bytes, tables: Mapping[str, Any], templates: Path | None) -> None:
+        """`stored` is audit.json. Everything else but the tables is rendered from it alone."""
+        record = json.loads(stored)
+        with atomic.explaining(f"write to {self.folder}"):
+            self._check_place()
+        files = _render(record, stored, templates)
+        with atomic.explaining(f"write to {self.folder}"), atomic.holding(self.folder):
+            earlier = self._earlier_outputs(stored)
+            # A table that was this audit's data has become the user's.
+            data = record["provenance"]["data"]["sha256"]
+            replaced = [name for name, digest in earlier.items() if digest != data]
+            if not tables and earlier.get(RECORD) == digests.of_bytes(stored):
+                kept = [name for name in replaced if name not in contents.FIXED_NAMES]
+                files |= {name: (self.folder / name).read_bytes() for name in kept}
+            for name, table in tables.items():
+                files[self._table_name(name, replaced, files)] = to_csv(table)
+            self._write(replaced, files)
+
+    def _check_place(self) -> None:
+        if os.path.lexists(self.folder) and not self.folder.is_dir():
+            raise AuditError(f"Cannot write to {self.folder}: it is not a folder.")
+        # An interrupted save may have left half a signature, which holding the folder clears.
+        if not (self.folder / contents.STAGING).exists():
+            contents.refuse_signed(self.folder)
+        atomic.require_writable(self.folder)
+
+    def _earlier_outputs(self, stored: bytes | None = None) -> dict[str, str]:
+        """The digest of each file that an earlier run wrote, all of which may be replaced."""
+        contents.refuse_signed(self.folder)
+        listed = contents.read_checksums(self.folder) or {}
+        if listed:
+            listed[CHECKSUMS] = digests.of_file(self.folder / CHECKSUMS)
+        present = {n: digest for n, digest in listed.items() if os.path.lexists(self.folder / n)}
+        if stored and (self.folder / RECORD).is_file() and RECORD not in present:
+            # Rendering beside a lone audit.json writes the same bytes back.
+            present[RECORD] = digests.of_bytes(stored)
+        for name, digest in present.items():
+            path = self.folder / name
+            if path.is_symlink() or not path.is_file() or digests.of_file(path) != digest:
+                raise AuditError(
+                    f"{path} is not as an earlier run left it, and would be replaced. "
+                    "Move it, or choose another folder."
+                )
+        contents.refuse_strangers(self.folder, present)
+        return present
+
+    def _table_name(self, table: str, replaced: Collection[str], taken: Collection[str]) -> str:
+        """Which tables there are is known only after the work, too late to refuse the folder."""
+        stem = re.sub(r"[^\w.-]", "_", table)
+        names = chain([f"{stem}.csv"], (f"{stem}-{number}.csv" for number in count(2)))
+        free = (n for n in names if n in replaced or not os.path.lexists(self.folder / n))
+        name = next(n for n in free if n not in taken)
+        if name != f"{stem}.csv":
+            warnings.warn(f"{stem}.csv is taken, so that table is saved as {name}.", stacklevel=2)
+        return name
+
+    def _write(self, replaced: Collection[str], files: dict[str, bytes]) -> None:
+        unsigned = files | {CHECKSUMS: contents.write_checksums(files)}
+        if self.signing is None:
+            atomic.replace_files(self.folder, replaced, unsigned)
+            return
+        try:
+            signatures = self.signing.sign_new(self.folder, replaced, files)
+        except AuditError as problem:
+            # Hours of measuring should not be lost to a timestamp server that went away.
+            atomic.replace_files(self.folder, replaced, unsigned)
+            raise NotSigned(
+                f"{problem} The audit is saved in {self.folder}, unsigned: "
+                "sign it with 'auditkit sign'."
+            ) from problem
+        atomic.replace_files(self.folder, replaced, files | signatures)
+
+
+def _render(record: Mapping[str, Any], stored: bytes, templates: Path | None) -> dict[str, bytes]:
+    html = render_html(record, templates)
+    files = {
+        RECORD: stored,
+        HTML: html.encode(),
+        JUNIT: render_junit(record),
+        SUMMARY: render_markdown(record).encode(),
+    }
+    if pdf := render_pdf(html, record, stored):
+        files[PDF] = pdf
     else:
-        warnings.warn(PANGO_MISSING, stacklevel=3)
-    files["audit.json"] = to_json(record)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        # An earlier run's PDF must not stay beside a newer record.
-        (folder / "report.pdf").unlink(missing_ok=True)
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
-    except OSError as problem:
-        raise AuditError(f"Cannot write to {folder}: {problem.strerror}.") from problem
+        warnings.warn(PANGO_MISSING, stacklevel=4)
+    return files

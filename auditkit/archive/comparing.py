@@ -1,0 +1,143 @@
+"""The differences between two records. A value that only one of them has is ABSENT in the other."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Final
+
+Record = Mapping[str, Any]
+
+
+class _Absent:
+    def __repr__(self) -> str:
+        return "absent"
+
+
+ABSENT: Final = _Absent()
+
+
+@dataclass(frozen=True)
+class Change:
+    where: str
+    before: Any
+    after: Any
+
+
+def changes(before: Any, after: Any, where: str = "", tolerance: float = 0) -> Iterator[Change]:
+    """The smallest parts that differ. `tolerance` is relative, or absolute below 1."""
+    if isinstance(before, Mapping) and isinstance(after, Mapping):
+        for key in {**before, **after}:
+            inner = f"{where}.{key}" if where else key
+            yield from changes(before.get(key, ABSENT), after.get(key, ABSENT), inner, tolerance)
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, pair in enumerate(zip(before, after, strict=True)):
+            yield from changes(pair[0], pair[1], f"{where}[{index}]", tolerance)
+    elif not _same(before, after, tolerance):
+        yield Change(where, before, after)
+
+
+def policy_changes(before: Record, after: Record) -> list[Change]:
+    """A policy's name defaults to that of its file, and the order of waivers means nothing."""
+    first, second = (
+        {**policy, "name": None, "waivers": sorted(policy["waivers"], key=_canonical)}
+        for policy in (before, after)
+    )
+    return list(changes(first, second))
+
+
+def input_changes(before: Record, after: Record) -> list[Change]:
+    return list(changes(_inputs(before), _inputs(after)))
+
+
+def software_changes(before: Record, after: Record) -> list[Change]:
+    """An optional package is recorded only if it was imported, so its absence says nothing."""
+    found = changes(_software(before), _software(after))
+    return [change for change in found if ABSENT not in (change.before, change.after)]
+
+
+def finding_changes(before: Record, after: Record) -> list[Change]:
+    """Whole findings whose verdict, waiver or estimate differs."""
+    return _whole(before["findings"], after["findings"], "rule", ("verdict", "waiver", "value"))
+
+
+def measurement_changes(before: Record, after: Record) -> list[Change]:
+    parts = ("value", "low", "high", "n")
+    return _whole(before["measurements"], after["measurements"], "measure", parts)
+
+
+def number_changes(before: Record, after: Record, tolerance: float) -> list[Change]:
+    """Everything that a second run should repeat. Waivers, and so the outcome, go by the date."""
+    first, second = _results(before), _results(after)
+    if tolerance:
+        # A digest cannot be nearly equal.
+        del first["predictions"], second["predictions"]
+    return list(changes(first, second, tolerance=tolerance))
+
+
+def _results(record: Record) -> dict[str, Any]:
+    provenance = record["provenance"]
+    findings = _by_name(record["findings"], "rule")
+    measurements = _by_name(record["measurements"], "measure")
+    return {
+        "data values": provenance["data"]["values_sha256"],
+        "predictions": provenance["model"]["predictions_sha256"],
+        **{key: record["subject"][key] for key in ("threshold", "favourable", "rows")},
+        **{f"verdict of {name}": finding["verdict"] for name, finding in findings.items()},
+        **{name: {**m, "reason": None} for name, m in measurements.items()},
+        **{
+            f"check {check['name']}": {"details": check["details"], "examples": check["examples"]}
+            for check in record["checks"]
+            if check["status"] == "measured"
+        },
+    }
+
+
+def _inputs(record: Record) -> dict[str, Any]:
+    provenance = record["provenance"]
+    return {
+        "data": provenance["data"],
+        "model": {key: value for key, value in provenance["model"].items() if key != "note"},
+        "subject": {key: value for key, value in record["subject"].items() if key != "notes"},
+        **{key: record[key] for key in ("seed", "partial", "settings")},
+    }
+
+
+def _software(record: Record) -> dict[str, Any]:
+    provenance = record["provenance"]
+    own = {key: provenance[key] for key in ("auditkit", "python", "platform")}
+    return own | provenance["packages"]
+
+
+def _whole(
+    before: Iterable[Record], after: Iterable[Record], key: str, parts: Iterable[str]
+) -> list[Change]:
+    first, second = _by_name(before, key), _by_name(after, key)
+    return [
+        Change(name, first.get(name, ABSENT), second.get(name, ABSENT))
+        for name in first | second
+        if name not in first
+        or name not in second
+        or any(first[name][part] != second[name][part] for part in parts)
+    ]
+
+
+def _by_name(items: Iterable[Record], key: str) -> dict[str, Record]:
+    named, seen = {}, Counter[str]()
+    for item in items:
+        where = ", ".join(f"{column}: {group}" for column, group in sorted(item["slice"].items()))
+        name = f"{item[key]} ({where})" if where else item[key]
+        seen[name] += 1
+        named[name if seen[name] == 1 else f"{name} #{seen[name]}"] = item
+    return named
+
+
+def _same(before: Any, after: Any, tolerance: float) -> bool:
+    if isinstance(before, float) and isinstance(after, float):
+        return math.isclose(before, after, rel_tol=tolerance, abs_tol=tolerance)
+    return before == after
+
+
+def _canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)

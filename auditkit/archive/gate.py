@@ -1,0 +1,102 @@
+"""Whether a verified record permits a deployment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from auditkit.archive.comparing import policy_changes
+from auditkit.errors import listing
+
+_CLOCK_SKEW = timedelta(minutes=10)
+
+Record = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Condition:
+    name: str
+    met: bool
+    detail: str
+
+
+def conditions(
+    record: Record, model_sha256: str, policy: Mapping[str, Any], max_age: int, now: datetime
+) -> list[Condition]:
+    """Every condition, so that one attempt shows all that stands in the way."""
+    return [
+        _complete(record),
+        _passing(record),
+        _same_model(record, model_sha256),
+        _same_policy(record, policy),
+        _recent(record, max_age, now),
+        _waivers_in_force(record, now.date()),
+    ]
+
+
+def _complete(record: Record) -> Condition:
+    judged = {finding["rule"] for finding in record["findings"]}
+    skipped = [name for name in record["policy"]["rules"] if name not in judged]
+    if record["partial"] or skipped:
+        which = f" It did not judge {listing(skipped)}." if skipped else ""
+        return Condition("complete", False, f"The audit is partial.{which}")
+    return Condition("complete", True, "Every rule was judged.")
+
+
+def _passing(record: Record) -> Condition:
+    unmet = {
+        finding["rule"]: None
+        for finding in record["findings"]
+        if finding["verdict"] != "pass"
+        and finding["severity"] == "block"
+        and not (finding["waiver"] or finding.get("set_aside"))
+    }
+    which = f" Not met: {listing(unmet)}." if unmet else ""
+    met = record["outcome"] == "pass" and not unmet
+    return Condition("passing", met, f"The outcome is {record['outcome']}.{which}")
+
+
+def _same_model(record: Record, sha256: str) -> Condition:
+    mismatch = model_mismatch(record, sha256)
+    threshold = record["subject"]["threshold"]
+    at = "" if threshold is None else f", at a threshold of {threshold}"
+    return Condition("model", not mismatch, mismatch or f"This file was audited{at}.")
+
+
+def model_mismatch(record: Record, sha256: str) -> str | None:
+    audited = record["provenance"]["model"]["sha256"]
+    if audited is None:
+        return "The audit was not of a model file, so no file can be shown to be its model."
+    if audited != sha256:
+        return f"This is not the audited model: its SHA-256 is {sha256[:16]}…, not {audited[:16]}…."
+    return None
+
+
+def _same_policy(record: Record, policy: Mapping[str, Any]) -> Condition:
+    changed = [change.where for change in policy_changes(record["policy"], policy)]
+    if changed:
+        return Condition("policy", False, f"The audit's policy differs in {listing(changed)}.")
+    return Condition("policy", True, "The audit applied this policy.")
+
+
+def _recent(record: Record, max_age: int, now: datetime) -> Condition:
+    age = now - datetime.fromisoformat(record["created"])
+    if age < -_CLOCK_SKEW:
+        return Condition("age", False, f"The audit is dated in the future: {record['created']}.")
+    days = max(age / timedelta(days=1), 0)
+    return Condition("age", days <= max_age, f"Made {days:.1f} days ago; the limit is {max_age}.")
+
+
+def _waivers_in_force(record: Record, today: date) -> Condition:
+    waivers = record["policy"]["waivers"]
+    expired = [
+        f"The waiver of '{waiver['rule']}' expired on {waiver['expires']}."
+        for waiver in waivers
+        if date.fromisoformat(waiver["expires"]) < today
+    ]
+    if expired:
+        return Condition("waivers", False, " ".join(expired))
+    if waivers:
+        first = min(waiver["expires"] for waiver in waivers)
+        return Condition("waivers", True, f"None has expired; the first will after {first}.")
+    return Condition("waivers", True, "There are none.")

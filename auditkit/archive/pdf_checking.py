@@ -1,0 +1,161 @@
+"""Checks that a PDF's signatures hold and leave no part of it uncovered. Trust is decided later."""
+
+import contextlib
+import hashlib
+import io
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from asn1crypto import cms
+from cryptography.x509 import ExtendedKeyUsage, ExtendedKeyUsageOID
+
+from auditkit.archive import Rejected, importing_pyhanko
+from auditkit.archive.certificates import Signer, extension, from_asn1
+from auditkit.archive.contents import RECORD
+
+with importing_pyhanko():
+    from pyhanko.pdf_utils.reader import PdfFileReader
+    from pyhanko.sign import diff_analysis as changes
+    from pyhanko.sign.diff_analysis.rules import file_structure_rules, form_field_rules
+    from pyhanko.sign.general import extract_certificate_info, extract_signer_info
+    from pyhanko.sign.validation import SignatureCoverageLevel, generic_cms
+
+_STRONG_DIGESTS = ("sha256", "sha384", "sha512")
+_STRUCTURE = changes.ModificationLevel.LTA_UPDATES
+# pyHanko's default would also let a later signer change the title and fill in forms.
+_SIGNATURES_ONLY = changes.StandardDiffPolicy(
+    global_rules=[
+        file_structure_rules.CatalogModificationRule(ignored_keys={"/AcroForm"}),
+        file_structure_rules.XrefStreamRule().as_qualified(_STRUCTURE),
+        file_structure_rules.ObjectStreamRule().as_qualified(_STRUCTURE),
+    ],
+    form_rule=changes.FormUpdatingRule(field_rules=[form_field_rules.SigFieldCreationRule()]),
+    ignore_orphaned_objects=False,
+)
+
+
+@dataclass(frozen=True)
+class PdfSignature:
+    signer: Signer
+    reason: str | None
+    # The length of the file once this signature had been added.
+    end: int
+    # The timestamp's authority, with the time that it gave.
+    timestamp: Signer | None
+
+
+def read_signatures(pdf: bytes) -> list[PdfSignature]:
+    with _reading():
+        embedded = PdfFileReader(io.BytesIO(pdf)).embedded_signatures
+        if not embedded:
+            raise Rejected("The PDF is not signed.")
+        signatures = [_check(signature, pdf) for signature in embedded]
+        if signatures[-1].end != len(pdf):
+            raise Rejected("Something was appended to the PDF after it was signed.")
+        for later in embedded[1:]:
+            _require_invisible(later)
+        for earlier in embedded[:-1]:
+            _require_only_signatures_after(earlier)
+        return signatures
+
+
+def attached_record(pdf: bytes) -> bytes:
+    with _reading():
+        root = PdfFileReader(io.BytesIO(pdf)).root
+        with contextlib.suppress(KeyError):
+            for entry in list(root["/Names"]["/EmbeddedFiles"]["/Names"])[1::2]:
+                if entry.get_object()["/UF"] == RECORD:
+                    return entry.get_object()["/EF"]["/F"].data
+        raise Rejected(f"The PDF is not an audit report: it has no {RECORD} attached.")
+
+
+@contextlib.contextmanager
+def _reading() -> Iterator[None]:
+    """A damaged file makes pyHanko log tracebacks and raise errors of every kind."""
+    log = logging.getLogger("pyhanko")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        yield
+    except Rejected:
+        raise
+    except Exception as problem:
+        raise Rejected(f"The PDF is damaged: {problem}") from problem
+    finally:
+        log.setLevel(level)
+
+
+def _check(signature: Any, pdf: bytes) -> PdfSignature:
+    if not _holds(signature.signed_data, "data", signature.compute_digest()):
+        raise Rejected("The PDF has changed since it was signed.")
+    if signature.evaluate_signature_coverage() < SignatureCoverageLevel.ENTIRE_REVISION:
+        raise Rejected("A signature covers only part of the PDF.")
+    _, gap_start, gap_end, rest = signature.byte_range
+    _require_nothing_hidden(pdf[gap_start:gap_end])
+    reason = signature.sig_object.get("/Reason")
+    return PdfSignature(
+        _signer(signature.signed_data, signature.self_reported_timestamp),
+        None if reason is None else str(reason),
+        gap_end + rest,
+        _timestamp(signature),
+    )
+
+
+def _holds(signed: cms.SignedData, content_type: str, digest: bytes) -> bool:
+    info = extract_signer_info(signed)
+    certificate = extract_certificate_info(signed).signer_cert
+    strong = info["digest_algorithm"]["algorithm"].native in _STRONG_DIGESTS
+    return strong and all(
+        generic_cms.validate_sig_integrity(info, certificate, content_type, digest)
+    )
+
+
+def _require_nothing_hidden(gap: bytes) -> None:
+    """A signature cannot cover the space that holds it, so that may hold nothing else."""
+    container = cms.ContentInfo.load(bytes.fromhex(gap[1:-1].decode())).dump()
+    if gap != b"<" + container.hex().upper().encode().ljust(len(gap) - 2, b"0") + b">":
+        raise Rejected("The PDF has changed since it was signed.")
+
+
+def _signer(signed: cms.SignedData, time: Any) -> Signer:
+    if time is None or time.tzinfo is None:
+        raise Rejected("A signature in the PDF does not say when it was made.")
+    found = extract_certificate_info(signed)
+    return Signer(from_asn1(found.signer_cert), [from_asn1(c) for c in found.other_certs], time)
+
+
+def _timestamp(signature: Any) -> Signer | None:
+    token = next(generic_cms.extract_tst_data_iter(signature.signer_info, signed=False), None)
+    if token is None:
+        return None
+    content = token["encap_content_info"]["content"]
+    imprint = content.parsed["message_imprint"]
+    stamped = _digest(imprint["hash_algorithm"], signature.signer_info["signature"].native)
+    digest = _digest(extract_signer_info(token)["digest_algorithm"], bytes(content))
+    authority = _signer(token, content.parsed["gen_time"].native)
+    purposes = extension(authority.certificate, ExtendedKeyUsage) or ()
+    if not (
+        _holds(token, "tst_info", digest)
+        and imprint["hashed_message"].native == stamped
+        and ExtendedKeyUsageOID.TIME_STAMPING in purposes
+    ):
+        raise Rejected("The timestamp in the PDF does not hold.")
+    return authority
+
+
+def _digest(algorithm: Any, content: bytes) -> bytes:
+    return hashlib.new(algorithm["algorithm"].native, content).digest()
+
+
+def _require_invisible(signature: Any) -> None:
+    field = signature.sig_field
+    if "/Kids" in field or any(field["/Rect"]):
+        raise Rejected("A later signature draws on the report, and could hide what it says.")
+
+
+def _require_only_signatures_after(signature: Any) -> None:
+    result = _SIGNATURES_ONLY.review_file(signature.reader, signature.signed_revision)
+    if not isinstance(result, changes.DiffResult):
+        raise Rejected("The PDF was changed between two of its signatures.")

@@ -1,0 +1,101 @@
+"""`auditkit diff`."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from auditkit.archive import comparing
+from auditkit.archive.comparing import ABSENT, Change
+from auditkit.archive.records import read_record
+from auditkit.cli.render import RECORD_HELP
+from auditkit.cli.terminal import say, show_table
+
+_LONGEST_CELL = 120
+
+
+def diff(
+    before: Annotated[Path, typer.Argument(metavar="BEFORE", help=RECORD_HELP)],
+    after: Annotated[Path, typer.Argument(metavar="AFTER", help="The same, for the other audit.")],
+    every: Annotated[
+        bool, typer.Option("--all", help="Also list the measurements that no rule judges.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print all changes as JSON.")] = False,
+) -> None:
+    """Show what differs between two audits. Exits 0 if nothing does, otherwise 1."""
+    first, second = read_record(before), read_record(after)
+    sections = {
+        "outcome": list(comparing.changes(first["outcome"], second["outcome"], "outcome")),
+        "findings": sorted(comparing.finding_changes(first, second), key=_same_verdict),
+        "inputs": comparing.input_changes(first, second),
+        "policy": comparing.policy_changes(first["policy"], second["policy"]),
+        "software": comparing.software_changes(first, second),
+        "measurements": comparing.measurement_changes(first, second),
+    }
+    if as_json:
+        typer.echo(json.dumps({k: list(map(_as_json, v)) for k, v in sections.items()}, indent=1))
+    elif any(sections.values()):
+        say(f"Outcome: {first['outcome']} before, {second['outcome']} after.", "bold")
+        _show(sections, every)
+    else:
+        say("The two audits have the same inputs, policy, software and numbers.")
+    raise typer.Exit(int(any(sections.values())))
+
+
+def show_changes(
+    headings: Sequence[str], found: Sequence[Change], cell: Callable[[Any], str] | None = None
+) -> None:
+    text = cell or _value_text
+    if found:
+        rows = [
+            [
+                change.where,
+                *("absent" if v is ABSENT else text(v) for v in (change.before, change.after)),
+            ]
+            for change in found
+        ]
+        show_table(headings, rows)
+
+
+def _show(sections: Mapping[str, list[Change]], every: bool) -> None:
+    show_changes(["Finding", "Before", "After"], sections["findings"], _finding_text)
+    for name, heading in (("inputs", "Input"), ("policy", "Policy"), ("software", "Software")):
+        show_changes([heading, "Before", "After"], sections[name])
+    if every:
+        show_changes(["Measurement", "Before", "After"], sections["measurements"], _figure_text)
+    elif count := len(sections["measurements"]):
+        say(f"Measurements that differ: {count:,}. List them with --all.")
+
+
+def _same_verdict(change: Change) -> bool:
+    both = ABSENT not in (change.before, change.after)
+    return both and change.before["verdict"] == change.after["verdict"]
+
+
+def _as_json(change: Change) -> dict[str, Any]:
+    return {key: value for key, value in vars(change).items() if value is not ABSENT}
+
+
+def _finding_text(finding: Mapping[str, Any]) -> str:
+    waived = f" (waived until {finding['waiver']['expires']})" if finding["waiver"] else ""
+    return f"{finding['verdict']}{waived}\n{_figure_text(finding)}"
+
+
+def _figure_text(figure: Mapping[str, Any]) -> str:
+    if figure["value"] is None:
+        return "not measured"
+    low, high = ("open" if figure[end] is None else f"{figure[end]:.4g}" for end in ("low", "high"))
+    return f"{figure['value']:.6g} ({low} to {high}), n={figure['n']:,}"
+
+
+def _value_text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if len(text) == 64 and set(text) <= set("0123456789abcdef"):
+        return f"{text[:16]}…"
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(diff)

@@ -1,0 +1,103 @@
+"""`auditkit reproduce`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from auditkit.archive import comparing
+from auditkit.archive.provenance import InputFile, Sources
+from auditkit.archive.records import read_record
+from auditkit.audit import audit_loaded
+from auditkit.cli.diff import show_changes
+from auditkit.cli.options import Jobs, Scheduler
+from auditkit.cli.render import RECORD_HELP
+from auditkit.cli.terminal import progress_bars, say
+from auditkit.errors import AuditError
+from auditkit.inputs.document import Document
+from auditkit.inputs.settings import Settings
+from auditkit.loading import LoadedAudit, load_audit
+from auditkit.policy.loading import load_policy
+from auditkit.workers import Workers
+
+
+def reproduce(
+    path: Annotated[Path, typer.Argument(metavar="AUDIT", help=RECORD_HELP)],
+    audit_file: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[AUDIT.yaml]",
+            help="The audit file, which locates the data and model. By default it is looked for "
+            "beside the audit, above it and in the current folder.",
+        ),
+    ] = None,
+    tolerance: Annotated[
+        float, typer.Option(min=0, help="Ignore differences up to this, relative to 1 or more.")
+    ] = 0,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run an audit again and list every number that differs. Exits 0 if none does, otherwise 1."""
+    record = read_record(path)
+    found = audit_file or _find_audit_file(record, path)
+    sources = Sources.read(found)
+    if sources.imports_code and audit_file is None:
+        raise AuditError(f"{found} runs Python code. If you trust it, name it on the command line.")
+    _require_recorded_inputs(record, sources)
+    loaded = _as_recorded(load_audit(found), record)
+    only = [name for name in loaded.policy.rules if name not in record["rules_skipped"]]
+    with progress_bars() as progress:
+        workers = Workers(jobs, scheduler, progress)
+        again = audit_loaded(
+            loaded, only if record["partial"] else None, workers, sources
+        ).to_dict()
+
+    differences = comparing.number_changes(record, again, tolerance)
+    if not differences:
+        how = f"agree within {tolerance:g}" if tolerance else "are the same"
+        say(f"Reproduced: all {len(record['measurements']):,} measurements {how}.", "bold green")
+        return
+    show_changes(["What", "Recorded", "Now"], differences)
+    show_changes(["Software", "Recorded", "Now"], comparing.software_changes(record, again))
+    say(f"Not reproduced. Values that differ: {len(differences):,}.", "bold red")
+    raise typer.Exit(1)
+
+
+def _find_audit_file(record: Mapping[str, Any], path: Path) -> Path:
+    recorded = record["provenance"]["audit_file"]
+    if not recorded or not recorded["file"]:
+        raise AuditError(
+            "This audit was made from Python. Name an audit file for its data and model, or "
+            "run the program again and compare the two audits with 'auditkit diff'."
+        )
+    name = Path(recorded["file"]).name
+    for folder in (path, Path(), *path.resolve().parents):
+        file = InputFile.read(folder / name)
+        if file and file.sha256 == recorded["sha256"]:
+            return file.path
+    raise AuditError(f"No unchanged {name} was found. Name the audit file after the audit.")
+
+
+def _require_recorded_inputs(record: Mapping[str, Any], sources: Sources) -> None:
+    """Before anything is loaded, so that a file that was not audited is never opened as a model."""
+    for role in ("data", "model"):
+        recorded, file = record["provenance"][role], sources.files[role]
+        if file and recorded["file"] and file.sha256 != recorded["sha256"]:
+            raise AuditError(
+                f"{file.path} is not the audited {role}: its SHA-256 is {file.sha256[:16]}…, "
+                f"not {recorded['sha256'][:16]}…. To compare the two, use 'run' and then 'diff'."
+            )
+
+
+def _as_recorded(loaded: LoadedAudit, record: Mapping[str, Any]) -> LoadedAudit:
+    """The recorded policy, seed and settings, whatever the files and defaults say by now."""
+    sections = {**record["settings"], "report": {"row_level": record["row_level"]}}
+    settings = Document("The recorded settings", sections).parse(Settings)
+    file = loaded.file.model_copy(update={**dict(settings), "seed": record["seed"]})
+    return replace(loaded, file=file, policy=load_policy(record["policy"]))
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(reproduce)

@@ -1,0 +1,146 @@
+"""`auditkit verify` and `auditkit gate`. Neither loads a model: they only digest its file."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from auditkit.archive import Rejected, digests
+from auditkit.archive.atomic import explaining
+from auditkit.archive.gate import conditions, model_mismatch
+from auditkit.archive.records import parse_record
+from auditkit.cli.terminal import EXIT_CODES, complain, say, show_table
+from auditkit.errors import AuditError
+from auditkit.policy.loading import load_policy
+
+if TYPE_CHECKING:
+    from auditkit.archive.verifying import Evidence, Signature
+
+TRUST = typer.Option(
+    metavar="CERT",
+    help="The certificate of the signer, or of their authority. Repeat it to require several.",
+)
+_MODEL = typer.Option(metavar="FILE", help="Require that this file is the audited model.")
+EvidencePath = Annotated[
+    Path, typer.Argument(metavar="PATH", help="An audit's folder, or its report.pdf.")
+]
+TrustTimestamp = Annotated[
+    Path | None,
+    typer.Option(metavar="CERT", help="Require a timestamp from this timestamp authority."),
+]
+
+
+def verify(
+    path: EvidencePath,
+    trust: Annotated[list[Path], TRUST],
+    model: Annotated[Path | None, _MODEL] = None,
+    trust_timestamp: TrustTimestamp = None,
+) -> None:
+    """Check, offline, who signed an audit and that nothing changed. Exits 0 if so, otherwise 1."""
+    digest = _digest(model) if model else None
+    with rejecting():
+        evidence, record = _verified(path, trust, trust_timestamp)
+        if digest and (mismatch := model_mismatch(record, digest)):
+            raise Rejected(mismatch)
+    scope = f"all {len(evidence.files)} files" if path.is_dir() else "the PDF and its attachments"
+    say(f"Verified: {scope} are as signed.", "bold green")
+    _describe(evidence, record)
+    if model:
+        say(f"{model} is the audited model.")
+
+
+def gate(
+    path: EvidencePath,
+    trust: Annotated[list[Path], TRUST],
+    model: Annotated[Path, _MODEL],
+    policy: Annotated[
+        str, typer.Option("--policy", metavar="POLICY", help="A file, or a bundled name.")
+    ],
+    max_age: Annotated[
+        int, typer.Option(metavar="DAYS", min=1, help="The oldest audit that still counts.")
+    ],
+    trust_timestamp: TrustTimestamp = None,
+) -> None:
+    """Exit 0 only on signed, complete, recent, passing evidence for this model and policy."""
+    digest, required = _digest(model), load_policy(policy).to_dict()
+    with rejecting():
+        evidence, record = _verified(path, trust, trust_timestamp)
+    record["policy"] = _in_current_terms(record["policy"])
+    judged = conditions(record, digest, required, max_age, datetime.now(UTC))
+    _describe(evidence, record)
+    show_table(
+        ["Condition", "Met", "Detail"],
+        [[c.name, "yes" if c.met else "NO", c.detail] for c in judged],
+    )
+    with rejecting():
+        if unmet := [condition.detail for condition in judged if not condition.met]:
+            raise Rejected(" ".join(unmet))
+    say("The gate is open.", "bold green")
+
+
+@contextmanager
+def rejecting() -> Iterator[None]:
+    """Evidence that does not hold exits 1, which tells it apart from a mistake in the command."""
+    try:
+        yield
+    except Rejected as problem:
+        complain("Rejected", str(problem))
+        raise typer.Exit(EXIT_CODES["fail"]) from problem
+
+
+def _verified(
+    path: Path, trusted: list[Path], timestamps: Path | None
+) -> tuple["Evidence", dict[str, Any]]:
+    from auditkit.archive import verifying
+
+    evidence = verifying.verify(path, trusted, timestamps)
+    return evidence, parse_record(evidence.record, path)
+
+
+def _digest(model: Path) -> str:
+    with explaining(f"read the model {model}"):
+        return digests.of_file(model)
+
+
+def _in_current_terms(policy: dict[str, Any]) -> dict[str, Any]:
+    """Fills in the defaults of keys that policies have gained since the audit was made."""
+    with suppress(AuditError):
+        return load_policy(policy).to_dict()
+    return policy
+
+
+def _describe(evidence: "Evidence", record: Mapping[str, Any]) -> None:
+    partial = " (partial audit)" if record["partial"] else ""
+    title = _one_line(record["title"])
+    say(f"Audit: {title}, {record['created'][:10]}, outcome {record['outcome']}{partial}")
+    for signature in evidence.signatures:
+        say(_one_line(_signature_text(signature)))
+
+
+def _signature_text(signature: "Signature") -> str:
+    signer, stamp = signature.signer, signature.timestamp
+    lead = "Signed by" if signature.trusted else "Not checked: a signature that claims to be by"
+    text = f"{lead} {signer.name}, {_moment(signer.time)}"
+    if signature.reason:
+        text += f' ("{signature.reason}")'
+    if stamp:
+        unchecked = "" if signature.timestamp_trusted else ", an authority that was not checked"
+        text += f"; timestamp {_moment(stamp.time)} from {stamp.name}{unchecked}"
+    return text
+
+
+def _moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _one_line(text: str) -> str:
+    # A line break in a stranger's name must not be able to start a "Signed by" line of its own.
+    return " ".join(text.split())
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(verify)
+    app.command()(gate)

@@ -9,6 +9,9 @@ from typing import Any, Final
 
 Record = Mapping[str, Any]
 
+# Two machines may round the last digits differently, which is no change in the audit.
+_ROUNDING = 1e-12
+
 
 class _Absent:
     def __repr__(self) -> str:
@@ -119,7 +122,7 @@ def _whole(
         for name in first | second
         if name not in first
         or name not in second
-        or any(first[name][part] != second[name][part] for part in parts)
+        or not all(_same(first[name][part], second[name][part], _ROUNDING) for part in parts)
     ]
 
 

@@ -23,6 +23,8 @@ with importing_pyhanko():
     from pyhanko.sign.validation import SignatureCoverageLevel, generic_cms
 
 _STRONG_DIGESTS = ("sha256", "sha384", "sha512")
+# A field with no appearance, no action and no children.
+_BARE_FIELD = {"/F", "/FT", "/P", "/Rect", "/Subtype", "/T", "/TU", "/Type", "/V"}
 _STRUCTURE = changes.ModificationLevel.LTA_UPDATES
 # pyHanko's default would also let a later signer change the title and fill in forms.
 _SIGNATURES_ONLY = changes.StandardDiffPolicy(
@@ -31,7 +33,12 @@ _SIGNATURES_ONLY = changes.StandardDiffPolicy(
         file_structure_rules.XrefStreamRule().as_qualified(_STRUCTURE),
         file_structure_rules.ObjectStreamRule().as_qualified(_STRUCTURE),
     ],
-    form_rule=changes.FormUpdatingRule(field_rules=[form_field_rules.SigFieldCreationRule()]),
+    form_rule=changes.FormUpdatingRule(
+        field_rules=[
+            form_field_rules.SigFieldCreationRule(),
+            form_field_rules.SigFieldModificationRule(),
+        ]
+    ),
     ignore_orphaned_objects=False,
 )
 
@@ -151,7 +158,7 @@ def _digest(algorithm: Any, content: bytes) -> bytes:
 
 def _require_invisible(signature: Any) -> None:
     field = signature.sig_field
-    if "/Kids" in field or any(field["/Rect"]):
+    if not set(field) <= _BARE_FIELD or any(field["/Rect"]):
         raise Rejected("A later signature draws on the report, and could hide what it says.")
 
 

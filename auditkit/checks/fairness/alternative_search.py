@@ -9,7 +9,13 @@ from auditkit import seeds, stats
 from auditkit.checks.base import Context
 from auditkit.checks.estimates import Floats
 from auditkit.checks.fairness import protected
-from auditkit.checks.fairness.candidates import Recipe, Workshop, scores_from, variations
+from auditkit.checks.fairness.candidates import (
+    Recipe,
+    Workshop,
+    scores_from,
+    training_of,
+    variations,
+)
 from auditkit.checks.fairness.proxy_search import binned
 from auditkit.checks.rates import Mask
 from auditkit.checks.reference import Panel
@@ -67,13 +73,14 @@ class Search:
         self, context: Context, model: Any, current: Candidate, half: Half, columns: list[Panel]
     ) -> None:
         subject = context.subject
-        assert subject.training is not None and subject.favourable is not None
+        assert training_of(subject) is not None and subject.favourable is not None
         self.context, self.current, self.half, self.columns = context, current, half, columns
         self.settings = context.settings.fairness.alternatives
         barred = [n for a in protected.attributes(context) if not a.permitted for n in a.inputs]
         seed = seeds.derive(context.seed, "alternatives")
+        X, labels = training_of(subject)
         self.workshop = Workshop(
-            model, *subject.training, subject.X, subject.favourable, (*dict.fromkeys(barred),), seed
+            model, X, labels, subject.X, subject.favourable, (*dict.fromkeys(barred),), seed
         )
         self.tried: list[Candidate] = []
         self.failed: list[dict[str, str]] = []

@@ -6,6 +6,7 @@ from auditkit import seeds
 from auditkit.explainers import lime
 from auditkit.explainers.space import Numbers
 from auditkit.explainers.target import Classes, Target, batches
+from auditkit.workers import Workers
 
 NOISE = 0.1
 CONTINUOUS_SAMPLES = 1000
@@ -13,20 +14,10 @@ CONTINUOUS_SAMPLES = 1000
 
 def binned_lime(target: Target, rows: Numbers, classes: Classes, seed: int) -> Numbers:
     """The same weights as `fit_lime` gives for rows of the data."""
-    domain = target.space.domain
-    sample = domain.independent_sample(lime.SAMPLES, seeds.stream(seed, "lime"))
-    answers = target.model.probabilities(domain.frame(sample))
-    count = len(domain.columns)
-    kernel = np.exp(-np.arange(count + 1) / (2 * lime.default_width(count) ** 2))
-
-    def bins(codes):  # type: ignore[no-untyped-def]
-        return np.column_stack(
-            [lime.bin_of_code(c)[codes[:, j]] for j, c in enumerate(domain.columns)]
-        )
-
-    shared = (bins(sample).T.copy(), answers.T.copy(), kernel, lime.RIDGE)
-    task = (bins(target.space.codes(rows)), classes, target.score(rows, classes))
-    return lime._fit_task(shared, task)[:, :count]
+    space, own = target.space, target.score(rows, classes)
+    codes = space.codes(rows)
+    fitted = lime.fit_lime_codes(space.domain, target.model, codes, classes, own, seed, Workers())
+    return fitted[:, :-2]
 
 
 def continuous_lime(target: Target, rows: Numbers, classes: Classes, seed: int) -> Numbers:

@@ -141,7 +141,7 @@ class TorchNetwork(Network):
 
 def network_of(model: Model, space: Space) -> Network:
     """Raises NotMeasurable unless the view gives the same probabilities as the model."""
-    steps, final = split_pipeline(model.native)
+    final = split_pipeline(model.native)[1]
     layers = dense_layers(final)
     if layers is None and not torch_model.is_module(final):
         raise NotMeasurable(
@@ -151,7 +151,7 @@ def network_of(model: Model, space: Space) -> Network:
     if np.isinf(space.data).any():
         raise NotMeasurable("Gradients need finite inputs, and the data holds an infinite value.")
     encoding = Encoding(space)
-    matrix, offset = _affine_map(model, steps, encoding)
+    matrix, offset = _affine_map(model, encoding)
     network: Network
     if layers is None:
         network = TorchNetwork(encoding, None, torch_model.runner_of(model), matrix, offset)
@@ -159,7 +159,9 @@ def network_of(model: Model, space: Space) -> Network:
         activation = getattr(final, "activation", "identity")
         network = Perceptron(encoding, None, matrix, offset, layers, activation)
     rows = space.data[:: max(len(space.data) // _CHECKED_ROWS, 1)]
-    rows = np.vstack([rows, _extremes(space)])
+    # Rows off the data too: an explainer goes there, and a model may behave otherwise.
+    strays = space.perturb(rows, 0.3, 1, np.random.default_rng(0))[:, 0]
+    rows = np.vstack([rows, strays, _extremes(space)])
     expected = model.probabilities(space.frame(rows))
     if not np.allclose(network.probabilities(encoding.points(rows)), expected, 0, _TOLERANCE):
         raise NotMeasurable(
@@ -194,7 +196,7 @@ def dense_layers(estimator: Any) -> list[tuple[Numbers, Numbers]] | None:
     return [(_dense(weights), _dense(bias)) for weights, bias in pairs]
 
 
-def _affine_map(model: Model, steps: list[Any], encoding: Encoding) -> tuple[Numbers, Numbers]:
+def _affine_map(model: Model, encoding: Encoding) -> tuple[Numbers, Numbers]:
     """What the final estimator is fed, read off by changing one coordinate at a time."""
     space = encoding.space
     probes = np.tile(space.low, (len(encoding.column) + 1, 1))
@@ -207,9 +209,9 @@ def _affine_map(model: Model, steps: list[Any], encoding: Encoding) -> tuple[Num
     stepped = probes.copy()
     stepped[constant + 1, encoding.column[constant]] += 1
     try:
-        probes, fed = stepped, _feed(model, steps, space, stepped)
+        probes, fed = stepped, final_inputs(model, space, stepped)
     except ValueError:
-        fed = _feed(model, steps, space, probes)
+        fed = final_inputs(model, space, probes)
     points = encoding.points(probes)
     matrix, moves = fed[1:] - fed[0], points[1:] - points[0]
     size = np.where(encoding.is_number & (np.diag(moves) != 0), np.diag(moves), 1.0)
@@ -223,9 +225,10 @@ def _affine_map(model: Model, steps: list[Any], encoding: Encoding) -> tuple[Num
     return matrix, fed[0] - points[0] @ matrix
 
 
-def _feed(model: Model, steps: list[Any], space: Space, rows: Numbers) -> Numbers:
+def final_inputs(model: Model, space: Space, rows: Numbers) -> Numbers:
+    """The rows as they reach a Pipeline's last step."""
     values = model.prepare(space.frame(rows))
-    for step in steps:
+    for step in split_pipeline(model.native)[0]:
         values = step.transform(values)
     return _dense(values)
 

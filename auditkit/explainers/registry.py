@@ -34,10 +34,10 @@ class Explainer:
 
 
 def _random(target: Target, rows: Numbers, classes: Classes, seed: int) -> Numbers:
-    shape = len(rows), len(target.space.features)
-    # The rows seed it too, so that their neighbours do not get the same weights.
-    rng = seeds.stream(seed, CONTROL, np.nan_to_num(rows).sum(axis=0))
-    return target.space.by_column(rng.standard_normal(shape), rows)
+    count = len(target.space.features)
+    # Seeded by the row, so that its weights do not depend on the rows beside it.
+    draws = [seeds.stream(seed, CONTROL, row.tolist()).standard_normal(count) for row in rows]
+    return target.space.by_column(np.array(draws), rows)
 
 
 EXPLAINERS = {

@@ -18,11 +18,11 @@ def tree_shap(target: Target, rows: Numbers, classes: Classes, seed: int) -> Num
     booster = lightgbm_model.booster_of(model.native)
     if booster is not None:
         contributions = _lightgbm(booster, fed)
-    elif _is_xgboost(model.native):
+    elif is_xgboost(model.native):
         contributions = _xgboost(model.native, fed)
     else:
         steps, final = split_pipeline(model.native)
-        behind = steps and (lightgbm_model.booster_of(final) is not None or _is_xgboost(final))
+        behind = steps and (lightgbm_model.booster_of(final) is not None or is_xgboost(final))
         raise NotMeasurable(
             "Tree SHAP would explain the Pipeline's transformed columns, not the data's."
             if behind
@@ -45,7 +45,7 @@ def _lightgbm(booster: Any, fed: Any) -> Numbers:
     return np.asarray(booster.predict(fed, pred_contrib=True))
 
 
-def _is_xgboost(native: Any) -> bool:
+def is_xgboost(native: Any) -> bool:
     xgboost = sys.modules.get("xgboost")
     return xgboost is not None and isinstance(native, xgboost.Booster | xgboost.XGBModel)
 

@@ -98,9 +98,8 @@ def test_every_method_takes_mixed_columns_and_repeats(mixed, method):
     assert np.isfinite(first).all(axis=None) and first.debts.abs().max() > 0
     pd.testing.assert_frame_equal(first, explain(mixed, method, ROWS, seed=4).weights)
     assert explain(mixed, method, []).weights.shape == (0, 5)
-    if method != "random":
-        alone = attribute(target_of(mixed), method, mixed.X.iloc[[7]], seed=4)
-        np.testing.assert_allclose(alone, first.iloc[[7]], atol=1e-9)
+    alone = attribute(target_of(mixed), method, mixed.X.iloc[[7]], seed=4)
+    np.testing.assert_allclose(alone, first.iloc[[7]], atol=1e-9)
 
 
 def test_integrated_gradients_sum_to_the_change_in_prediction(mlp, logistic):

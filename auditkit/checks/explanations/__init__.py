@@ -1,0 +1,1 @@
+"""Checks of whether explanations can be trusted."""

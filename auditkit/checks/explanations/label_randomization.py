@@ -1,0 +1,58 @@
+"""Whether explanations change when the model is trained again on shuffled outcomes."""
+
+from functools import partial
+
+import pandas as pd
+
+from auditkit import seeds
+from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.explanations import sanity, selection
+from auditkit.checks.explanations.measures import Metric
+from auditkit.explainers.registry import Explainer
+from auditkit.explainers.target import Classes
+from auditkit.models.refit import hyperparameters, refit
+from auditkit.quality.scoring import Block, Scores
+
+_COPIES = 10
+
+SIMILARITY = Metric(
+    "label_randomization",
+    "Label randomization",
+    "Similarity after training on shuffled outcomes",
+    "How alike explanations stay when the model is trained again on shuffled outcomes; 1 means "
+    "that they ignore what it learned.",
+    "lower",
+    most=2,
+)
+
+
+def _score(
+    X: pd.DataFrame, labels: Classes, block: Block, explainers: list[Explainer]
+) -> dict[str, Scores]:
+    shuffled = seeds.stream(block.seed, "label randomization").permutation(labels)
+    model = refit(block.target.model, X, shuffled, block.seed)
+    return sanity.compare(block, explainers, [(1.0, block.target.with_model(model))])
+
+
+def run(context: Context) -> Result:
+    subject = context.subject
+    hyperparameters(subject.require_model())  # Refuses a model that cannot be trained again.
+    # Shuffling keeps only how often each outcome occurs, so decisions can stand in for labels.
+    own = subject.X, subject.predicted if subject.labels is None else subject.labels
+    X, labels = getattr(subject, "training", None) or own
+    order = context.stream("label randomization").permutation(len(X))
+    kept = order[labels[order] >= 0][: context.settings.explanations.retraining_rows]
+    scorer = partial(_score, X.iloc[kept], labels[kept])
+    result = sanity.measure(context, SIMILARITY, scorer, _COPIES)
+    result.details["training_rows"] = len(kept)
+    return result
+
+
+CHECK = Check(
+    "label_randomization",
+    "Do the explanations depend on what the model learned?",
+    63,
+    (SIMILARITY.measure,),
+    run,
+    selection.validate,
+)

@@ -1,0 +1,174 @@
+"""Explainers against metrics, with the random control as the floor."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.explanations import scores, selection
+from auditkit.checks.explanations.advice import advise
+from auditkit.checks.explanations.measures import (
+    AGREEMENT,
+    COLUMNS,
+    GAINS,
+    MEASURES,
+    PREDICTION_GAPS,
+    REMOVAL,
+    STABILITY,
+    WITH_GAPS,
+    Metric,
+)
+from auditkit.checks.explanations.sample import Sample, Scored, draw_sample
+from auditkit.explainers.registry import CONTROL, Explainer
+from auditkit.explainers.target import target_of
+from auditkit.quality.faithfulness import curve_counts
+from auditkit.quality.ranking import top_count
+from auditkit.quality.scoring import Scores
+from auditkit.quality.truth import NO_TRUTH
+from auditkit.record import Measurement
+
+# On a two-class logistic regression these are positive multiples of the truth, on every row.
+_PROPORTIONAL = ("gradient", "smoothgrad", "integrated_gradients")
+_UNRANKED = "A row has none where its explanation or its truth puts no feature above another."
+_NO_NEIGHBOUR = "A row has none where its weights are all zero, or no neighbour gets its decision."
+_NO_DIVISOR = {
+    "rrs": "RRS needs a logistic regression's or a network's inner values.",
+    "ros": "ROS needs probabilities, and this model gives only labels.",
+}
+_TOO_NEAR = (
+    "This explainer moves only in steps, and most rows' neighbours were too near to cross one. "
+    "Raise 'explanations.neighbour_noise'."
+)
+
+
+def validate(context: Context) -> None:
+    selection.validate(context)
+    scores.declared_truth(context)
+
+
+def run(context: Context) -> Result:
+    features = len(selection.ranked_target(context).space.features)
+    settings, judged = context.settings.explanations, selection.named(context, MEASURES)
+    compared = selection.known_explainers(context) if settings.compare is None else settings.compare
+    explainers, refused = selection.applicable(context, [*judged, *compared, CONTROL])
+    # Only explainers that rules name are measured by group; the others need no extra rows.
+    grouped = draw_sample(context, settings.rows, by_group=True)
+    sample = draw_sample(context, settings.rows, by_group=False)
+    own = [e for e in explainers if e.name in judged or e.name == CONTROL]
+    rest = [e for e in explainers if e not in own]
+    found = scores.score("Explanation quality", grouped, own, scores.fidelity(context))
+    others = scores.score("Other explainers", sample, rest, scores.fidelity(context))
+    overall = others | {
+        name: {key: values[grouped.whole] for key, values in part.items()}
+        for name, part in found.items()
+    }
+
+    measurements = selection.refusals(MEASURES, {n: refused[n] for n in judged if n in refused})
+    for explainer in explainers:
+        on, among = (grouped, found) if explainer.name in judged else (sample, overall)
+        measurements += _fidelity(on, explainer, among)
+    stable = selection.named(context, [m for s in STABILITY for m in (s.measure, s.gap)])
+    if stable:
+        measurements += _stability(context, [e for e in explainers if e.name in (*stable, CONTROL)])
+    details = {
+        "explainers": selection.titles(explainers),
+        "judged": judged,
+        "refused": {selection.known_explainers(context)[n].title: refused[n] for n in refused},
+        "advice": advise(sample, explainers, overall),
+        "rows": len(sample.rows),
+        "features": features,
+        "top": top_count(settings.top, features),
+        "truth": "data" if settings.truth_prefix else "model" if "fa" in found[CONTROL] else None,
+        "settings": settings.model_dump(include={"noise", "neighbours", "neighbour_noise"}),
+        "columns": [_column(metric) for metric in COLUMNS],
+        "stability_rows": min(settings.stability_rows, len(context.subject)) if stable else 0,
+        "curves": _curves(sample, own, overall, features),
+    }
+    return Result(measurements, details)
+
+
+def _fidelity(sample: Sample, explainer: Explainer, found: dict[str, Scores]) -> list[Measurement]:
+    own, tag, measurements = found[explainer.name], {"explainer": explainer.name}, []
+    context = sample.context
+    proportional = (
+        explainer.name in _PROPORTIONAL
+        and len(context.subject.classes) == 2
+        and not context.settings.explanations.truth_prefix
+    )
+    for metric in AGREEMENT:
+        if metric.key not in own:
+            measurements += _absent(metric, tag, NO_TRUTH)
+            continue
+        values = own[metric.key]
+        exact = proportional and np.allclose(values[~np.isnan(values)], 1, rtol=0, atol=1e-12)
+        values = values.round() if exact else values
+        measurements += _all_of(Scored(sample, metric, tag, values, _UNRANKED, exact))
+    for metric in (*PREDICTION_GAPS, *REMOVAL):
+        measurements += _all_of(Scored(sample, metric, tag, own[metric.key]))
+    for metric, gain in GAINS.items():
+        lead = own[metric.key] - found[CONTROL][metric.key]
+        lead = lead if metric.better == "higher" else -lead
+        measurements += _all_of(Scored(sample, gain, tag, lead, exact=explainer.name == CONTROL))
+    return measurements
+
+
+def _stability(context: Context, explainers: list[Explainer]) -> Iterator[Measurement]:
+    sample = draw_sample(context, context.settings.explanations.stability_rows, by_group=True)
+    found = scores.score("Stability of explanations", sample, explainers, scores.stability)
+    continuous = target_of(context.subject).space.ordered.any()
+    for explainer in explainers:
+        own, tag = found[explainer.name], {"explainer": explainer.name}
+        # Standing still between two steps is no evidence of what happens at one.
+        untried = explainer.stepwise and continuous and own["moved"][sample.whole].mean() < 0.25
+        for metric in STABILITY:
+            if untried or metric.key not in own:
+                yield from _absent(metric, tag, _TOO_NEAR if untried else _NO_DIVISOR[metric.key])
+                continue
+            on = sample if explainer.name in selection.named(context, MEASURES) else None
+            scored = Scored(on or replace(sample, groups=[]), metric, tag, own[metric.key])
+            yield from _all_of(replace(scored, undefined=_NO_NEIGHBOUR))
+
+
+def _all_of(scored: Scored) -> list[Measurement]:
+    found = [scored.overall(), *scored.by_group()]
+    if scored.metric not in WITH_GAPS:
+        return found
+    if not scored.sample.context.subject.groups:
+        reason = "No group column was declared under 'groups'."
+        return [*found, Measurement(scored.metric.gap.name, scored.tag, reason=reason)]
+    return found + scored.gaps()
+
+
+def _absent(metric: Metric, tag: dict[str, str], reason: str) -> list[Measurement]:
+    return [Measurement(name, tag, reason=reason) for name in (metric.name, metric.gap.name)]
+
+
+def _column(metric: Metric) -> dict[str, Any]:
+    other = "stability" if metric in STABILITY else "faithfulness"
+    return {
+        "measure": metric.name,
+        "gap": metric.gap.name if metric in WITH_GAPS else None,
+        "label": metric.label,
+        "better": metric.better,
+        "family": "agreement" if metric in AGREEMENT else other,
+    }
+
+
+def _curves(
+    sample: Sample, explainers: list[Explainer], found: dict[str, Scores], features: int
+) -> dict[str, Any]:
+    shares = curve_counts(features) / features
+    return {
+        kind: [
+            {"label": e.title, "x": shares, "y": sample.curve(found[e.name][f"{kind}_curve"])}
+            for e in explainers
+        ]
+        for kind in ("deletion", "insertion")
+    }
+
+
+CHECK = Check(
+    "explanation_quality", "Can the explanations be trusted?", 55, MEASURES, run, validate
+)

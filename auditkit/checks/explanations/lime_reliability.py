@@ -1,0 +1,130 @@
+"""Whether LIME gives the same explanation twice, and which kernel width would suit it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from auditkit import seeds
+from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.explanations import scores, selection
+from auditkit.checks.explanations.measures import Metric
+from auditkit.checks.explanations.sample import Scored, draw_sample
+from auditkit.explainers import lime
+from auditkit.explainers.lime_pick import TOP_FEATURES
+from auditkit.explainers.registry import Explainer
+from auditkit.quality.lime_reliability import (
+    Neighbourhood,
+    coefficients_stability,
+    variables_stability,
+)
+from auditkit.quality.scoring import Block, Scores
+
+RUNS = 10
+_BLOCKS = 10
+# The kernel widths that are searched, as multiples of the default.
+_MULTIPLES = 2.0 ** np.arange(-3, 2.25, 0.25)
+_FLAT = "The model gave every sample the same answer."
+
+VSI = Metric(
+    "vsi",
+    "VSI",
+    "LIME's stability of features (VSI)",
+    "The share of its top features that LIME names again when it is run again.",
+    "higher",
+    stepped=True,
+    prefix="lime",
+)
+CSI = Metric(
+    "csi",
+    "CSI",
+    "LIME's stability of weights (CSI)",
+    "How often two runs of LIME give a feature the same weight, within their margins of error.",
+    "higher",
+    stepped=True,
+    prefix="lime",
+)
+WIDTH = Metric(
+    "best_width",
+    "Best width",
+    "LIME's best kernel width (OptiLIME)",
+    "The widest neighbourhood in which LIME's weights still reach the target fit.",
+    "neither",
+    most=math.inf,
+    prefix="lime",
+)
+MEASURES = tuple(replace(m.measure, scope="all", per_explainer=False) for m in (VSI, CSI, WIDTH))
+
+
+def run(context: Context) -> Result:
+    settings, columns = (
+        context.settings.explanations,
+        len(selection.ranked_target(context).space.columns),
+    )
+    sample = draw_sample(context, settings.stability_rows, by_group=False, blocks=_BLOCKS)
+    found = scores.score("LIME's reliability", sample, [], _score)["lime"]
+    missed = f"No kernel width gives a local fit of {settings.target_r2:g}."
+    measurements = [
+        Scored(sample, metric, {}, found[metric.key], reason).overall()
+        for metric, reason in ((VSI, _FLAT), (CSI, _FLAT), (WIDTH, missed))
+    ]
+    default, fit = lime.default_width(columns), sample.mean(found["r2"])
+    # A width is charted only where every row that has a fit at all has one there.
+    by_width = found["r2_by_width"][~np.isnan(found["r2"])]
+    shown = ~np.isnan(by_width).any(axis=0) & bool(len(by_width))
+    details = {
+        "rows": len(sample.rows),
+        "runs": RUNS,
+        "selected": _selected(columns),
+        "default_width": default,
+        "r2": fit and fit.value,
+        "target_r2": settings.target_r2,
+        "reached": np.isfinite(found["best_width"]).mean(),
+        "widths": default * _MULTIPLES[shown],
+        "r2_by_width": by_width[:, shown].sum(axis=0) / max(len(by_width), 1),
+    }
+    return Result(measurements, details)
+
+
+def _selected(columns: int) -> int:
+    """As many as the report shows, but never so many that every run must agree."""
+    return min(TOP_FEATURES, math.ceil(columns / 2))
+
+
+def _score(block: Block, _: list[Explainer]) -> dict[str, Scores]:
+    columns = block.rows.shape[1]
+    width, found = lime.default_width(columns), []
+    for runs in neighbourhoods(block):
+        r2 = runs[0].fit(width, lime.RIDGE)[1]
+        chosen = [each.select(_selected(columns), width, lime.RIDGE) for each in runs]
+        # With nothing to explain, every run agrees; that is not reliability.
+        vsi, csi = (
+            math.nan if math.isnan(r2) else index(chosen)
+            for index in (variables_stability, coefficients_stability)
+        )
+        best = runs[0].widest(block.settings.target_r2, width * _MULTIPLES)
+        found.append((vsi, csi, best, r2, [runs[0].honest_r2(w) for w in width * _MULTIPLES]))
+    keys = ("vsi", "csi", "best_width", "r2", "r2_by_width")
+    return {"lime": dict(zip(keys, map(np.array, zip(*found, strict=True)), strict=True))}
+
+
+def neighbourhoods(block: Block) -> Iterator[list[Neighbourhood]]:
+    """For each row, its sample in each run of LIME. The row itself is one of the samples."""
+    target, domain, runs = block.target, block.target.space.domain, []
+    for run_index in range(RUNS):
+        rng = seeds.stream(seeds.derive(block.seed, "run", run_index), "lime")
+        codes = domain.independent_sample(lime.SAMPLES, rng)
+        runs.append((lime.binned(domain, codes), target.model.probabilities(domain.frame(codes))))
+    own_bins = lime.binned(domain, domain.codes[block.positions])
+    for position, own, explained in zip(block.positions, own_bins, block.classes, strict=True):
+        yield [
+            Neighbourhood(
+                np.vstack([own, bins]) == own,
+                np.append(target.answers[position, explained], answers[:, explained]),
+            )
+            for bins, answers in runs
+        ]
+
+
+CHECK = Check("lime_reliability", "Does LIME say the same twice?", 58, MEASURES, run)

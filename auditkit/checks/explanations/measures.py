@@ -1,0 +1,127 @@
+"""The leaderboard's metrics and the measures made from them."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from auditkit.checks.base import Measure
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score for each row. A `stepped` one takes few values, so a sample can miss some."""
+
+    key: str
+    label: str
+    title: str
+    meaning: str
+    better: Literal["higher", "lower", "neither"]
+    least: float = 0.0
+    most: float = 1.0
+    stepped: bool = False
+    prefix: str = "explanation"
+
+    @property
+    def name(self) -> str:
+        return f"{self.prefix}.{self.key}"
+
+    @property
+    def measure(self) -> Measure:
+        return Measure(self.name, self.title, self.meaning, "number", self.better, "either", True)
+
+    @property
+    def gap(self) -> Measure:
+        meaning = f"How far a group's {self.label} lies from the reference group's, either way."
+        title = f"Gap in {self.title[0].lower()}{self.title[1:]}"
+        return Measure(f"{self.name}_gap", title, meaning, "number", "lower", "groups", True)
+
+
+def _agreement(key: str, title: str, meaning: str, least: float = 0.0) -> Metric:
+    return Metric(key, key.upper(), f"{title} ({key.upper()})", meaning, "higher", least, 1, True)
+
+
+def _stability(key: str, kind: str, cause: str) -> Metric:
+    meaning = f"The most that an explanation changes between similar rows, relative to {cause}."
+    title = f"Relative {kind} stability ({key.upper()})"
+    return Metric(key, key.upper(), title, meaning, "lower", most=math.inf)
+
+
+AGREEMENT = (
+    _agreement("fa", "Feature agreement", "The share of the true top features that are found."),
+    _agreement("ra", "Rank agreement", "The share of the true top features in the right place."),
+    _agreement("sa", "Sign agreement", "The share of the true top features found with their sign."),
+    _agreement(
+        "sra",
+        "Signed rank agreement",
+        "The share of the true top features in the right place and with the right sign.",
+    ),
+    _agreement(
+        "rc", "Rank correlation", "How closely the order of all features follows the true one.", -1
+    ),
+    _agreement(
+        "pra", "Pairwise rank agreement", "The share of pairs of features put in the true order."
+    ),
+)
+PREDICTION_GAPS = (
+    Metric(
+        "pgi",
+        "PGI",
+        "Prediction gap on important features (PGI)",
+        "How far the probability moves when the features called important are nudged.",
+        "higher",
+    ),
+    Metric(
+        "pgu",
+        "PGU",
+        "Prediction gap on unimportant features (PGU)",
+        "How far the probability moves when the features called unimportant are nudged.",
+        "lower",
+    ),
+)
+STABILITY = (
+    _stability("ris", "input", "the change in the row"),
+    _stability("rrs", "representation", "the change inside the model"),
+    _stability("ros", "output", "the change in the model's answer"),
+)
+REMOVAL = (
+    Metric(
+        "aopc",
+        "AOPC",
+        "Area over the perturbation curve (AOPC)",
+        "How far the decision's probability falls when the top features take other rows' values.",
+        "higher",
+        least=-1,
+    ),
+    Metric(
+        "deletion",
+        "Deletion",
+        "Deletion area",
+        "The decision's mean probability as features are blanked, the most supportive first.",
+        "lower",
+    ),
+    Metric(
+        "insertion",
+        "Insertion",
+        "Insertion area",
+        "The decision's mean probability as features are put back, the most supportive first.",
+        "higher",
+    ),
+)
+GAINS = {
+    metric: Metric(
+        f"{metric.key}_gain",
+        f"{metric.label} gain",
+        f"{metric.label} gain over a random ranking",
+        f"How much better the {metric.label} score is than with features in a random order.",
+        "higher",
+        least=-1,
+    )
+    for metric in REMOVAL
+}
+
+WITH_GAPS = (*AGREEMENT, *PREDICTION_GAPS, *STABILITY)
+COLUMNS = (*AGREEMENT, *PREDICTION_GAPS, *REMOVAL, *STABILITY)
+MEASURES = (
+    *(metric.measure for metric in (*COLUMNS, *GAINS.values())),
+    *(metric.gap for metric in WITH_GAPS),
+)

@@ -1,0 +1,40 @@
+"""Whether explanations change when the model's learned numbers are destroyed."""
+
+from auditkit import seeds
+from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.explanations import sanity, selection
+from auditkit.checks.explanations.measures import Metric
+from auditkit.explainers.registry import Explainer
+from auditkit.quality.randomize import cascade
+from auditkit.quality.scoring import Block, Scores
+
+_COPIES = 20
+
+SIMILARITY = Metric(
+    "model_randomization",
+    "Model randomization",
+    "Similarity after randomizing the model",
+    "How alike explanations stay once all that the model learned is replaced by random numbers; "
+    "1 means that they ignore the model.",
+    "lower",
+    most=2,
+)
+
+
+def _score(block: Block, explainers: list[Explainer]) -> dict[str, Scores]:
+    stages = cascade(block.target, seeds.stream(block.seed, "model randomization"))
+    return sanity.compare(block, explainers, stages)
+
+
+def run(context: Context) -> Result:
+    return sanity.measure(context, SIMILARITY, _score, _COPIES)
+
+
+CHECK = Check(
+    "model_randomization",
+    "Do the explanations depend on the model?",
+    62,
+    (SIMILARITY.measure,),
+    run,
+    selection.validate,
+)

@@ -1,0 +1,71 @@
+"""What the two randomization checks share (Adebayo et al. 2018)."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from auditkit.checks.base import Context, Result
+from auditkit.checks.explanations import scores, selection
+from auditkit.checks.explanations.measures import Metric
+from auditkit.checks.explanations.sample import Scored, draw_sample
+from auditkit.explainers.registry import CONTROL, CUSTOM, Explainer, importances
+from auditkit.explainers.target import Target
+from auditkit.quality.ranking import similarity
+from auditkit.quality.scoring import Block, Scores
+
+# Two features can only be in the same order or the opposite one.
+_FEWEST_FEATURES = 3
+_ROWS = 200
+_CHANCE_DRAWS = 20_000
+
+
+def compare(
+    block: Block, explainers: list[Explainer], stages: Iterable[tuple[float, Target]]
+) -> dict[str, Scores]:
+    """How alike the explanations stay at each stage. Only the model changes, not the seed."""
+    before = {explainer.name: block.explain(explainer) for explainer in explainers}
+    # A function with randomness of its own must get no credit for differing from itself.
+    restless = {
+        e.name: 1 - similarity(before[e.name], block.explain(e)) if e.name.startswith(CUSTOM) else 0
+        for e in explainers
+    }
+    shares, alike = [], {name: [] for name in before}  # type: ignore[var-annotated]
+    for share, changed in stages:
+        shares.append(share)
+        for e in explainers:
+            after = importances(changed, e, block.rows, block.seed, block.classes)
+            alike[e.name].append(similarity(before[e.name], after) + restless[e.name])
+    stages_by_row = np.tile(shares, (len(block.rows), 1))
+    return {
+        name: {"similarity": np.column_stack(values), "stages": stages_by_row}
+        for name, values in alike.items()
+    }
+
+
+def measure(context: Context, metric: Metric, scorer: scores.Scorer, copies: int) -> Result:
+    """`scorer` makes a randomized copy for each block, so the interval covers their luck."""
+    features = len(selection.ranked_target(context, _FEWEST_FEATURES).space.features)
+    judged = selection.named(context, [metric.measure])
+    explainers, refused = selection.applicable(context, [*judged, CONTROL])
+    size = min(context.settings.explanations.rows, _ROWS)
+    by_group = bool(context.request.groupings)
+    sample = draw_sample(context, size, by_group=by_group, blocks=copies)
+    found = scores.score(metric.label, sample, explainers, scorer)
+
+    measurements = selection.refusals([metric.measure], refused)
+    curves: list[dict[str, Any]] = []
+    for explainer in explainers:
+        own = found[explainer.name]
+        scored = Scored(sample, metric, {"explainer": explainer.name}, own["similarity"][:, -1])
+        measurements += [scored.overall(), *scored.by_group()]
+        x, y = [0, *own["stages"][0]], [1, *sample.curve(own["similarity"])]
+        curves.append({"label": explainer.title, "x": x, "y": y})
+    unrelated = context.stream("chance").standard_normal((2, _CHANCE_DRAWS, min(features, 200)))
+    details = {
+        "explainers": selection.titles(explainers),
+        "copies": len(np.unique(sample.blocks)),
+        "chance": similarity(*unrelated).mean(),
+        "curves": curves,
+    }
+    return Result(measurements, details)

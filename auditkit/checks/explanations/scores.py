@@ -1,0 +1,97 @@
+"""Scores the explainers on a sample, block by block."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from auditkit.checks.base import Context
+from auditkit.checks.explanations.sample import Sample
+from auditkit.errors import NotMeasurable, SettingError
+from auditkit.explainers.registry import Explainer
+from auditkit.explainers.space import Numbers
+from auditkit.explainers.target import Classes, Target, target_of
+from auditkit.inputs.settings.explanations import ExplanationSettings
+from auditkit.quality.scoring import Block, Scores
+from auditkit.quality.truth import given_truth, linear_truth
+
+# Given a block and the explainers to run on it, their scores by name.
+Scorer = Callable[[Block, list[Explainer]], dict[str, Scores]]
+
+
+@dataclass(frozen=True)
+class _Job:
+    scorer: Scorer
+    target: Target
+    settings: ExplanationSettings
+    explainers: list[Explainer]
+
+
+def score(
+    label: str, sample: Sample, explainers: list[Explainer], scorer: Scorer
+) -> dict[str, Scores]:
+    """Each explainer's scores, in the order of the sample's rows."""
+    context = sample.context
+    job = _Job(scorer, target_of(context.subject), context.settings.explanations, explainers)
+    parts = list(sample.split())
+    predicted: Classes = context.subject.predicted
+    tasks = [(sample.rows[at], predicted[sample.rows[at]], seed) for seed, at in parts]
+    blocks = context.workers.map(label, _run, job, tasks)
+    order = np.concatenate([at for _, at in parts]).argsort()
+    return {
+        name: {key: np.concatenate([block[name][key] for block in blocks])[order] for key in scores}
+        for name, scores in blocks[0].items()
+    }
+
+
+def _run(job: _Job, task: tuple) -> dict[str, Scores]:
+    return job.scorer(Block(job.target, job.settings, *task), job.explainers)
+
+
+def fidelity(context: Context) -> Scorer:
+    """Faithfulness, and agreement where there is a ground truth."""
+    return partial(_fidelity, declared_truth(context))
+
+
+def stability(block: Block, explainers: list[Explainer]) -> dict[str, Scores]:
+    return {explainer.name: block.stability(explainer) for explainer in explainers}
+
+
+def _fidelity(
+    given: Numbers | None, block: Block, explainers: list[Explainer]
+) -> dict[str, Scores]:
+    try:
+        truth = (
+            linear_truth(block.target, block.rows, block.classes)
+            if given is None
+            else given_truth(block.target, given[block.positions], block.rows, block.classes)
+        )
+    except NotMeasurable:
+        truth = None
+    found = {}
+    for explainer in explainers:
+        weights = block.explain(explainer)
+        agreement = block.agreement(explainer, weights, truth) if truth else {}
+        found[explainer.name] = agreement | block.faithfulness(explainer, weights)
+    return found
+
+
+def declared_truth(context: Context) -> Numbers | None:
+    """The true weights that come with the data, rows by columns."""
+    prefix, subject = context.settings.explanations.truth_prefix, context.subject
+    if prefix is None or subject.model is None:
+        return None
+    error = partial(SettingError, path=("explanations", "truth_prefix"))
+    if len(subject.classes) != 2 or not all(column.numeric for column in subject.domain.columns):
+        raise error("true weights need two classes and numeric features.")
+    columns = []
+    for name in (f"{prefix}{feature}" for feature in subject.X):
+        if name not in subject.table:
+            raise error(f"there is no column '{name}' of true weights.")
+        values = pd.to_numeric(subject.table[name], errors="coerce")
+        columns.append(values.to_numpy(dtype=float, na_value=np.nan))
+        if not np.isfinite(columns[-1]).all():
+            raise error(f"'{name}' must hold a number in every row.")
+    return np.column_stack(columns)

@@ -1,0 +1,85 @@
+"""Which explainers a check runs."""
+
+from collections.abc import Iterable
+
+from auditkit.checks.base import Context, Measure
+from auditkit.errors import NotMeasurable, SettingError, suggest
+from auditkit.explainers.registry import CUSTOM, EXPLAINERS, Explainer, attribute, own_explainer
+from auditkit.explainers.target import Target, target_of
+from auditkit.models.files import _import_object
+from auditkit.record import Measurement
+
+
+def known_explainers(context: Context) -> dict[str, Explainer]:
+    """The built-in explainers and the user's own."""
+
+    def load() -> dict[str, Explainer]:
+        known = dict(EXPLAINERS)
+        for name, declared in context.settings.explanations.custom.items():
+            function, key = declared.python, ("explanations", "custom", name)
+            if isinstance(function, str):
+                function = _import_object(function, declared.folder)
+            if not callable(function):
+                raise SettingError(f"'{declared.python}' is not a function.", key)
+            known[CUSTOM + name] = own_explainer(
+                name, function, slopes=declared.weights == "slopes"
+            )
+        return known
+
+    return context.shared("explainers", load)
+
+
+def validate(context: Context) -> None:
+    known = known_explainers(context)
+    for index, name in enumerate(context.settings.explanations.compare or []):
+        if name not in known:
+            message = f"there is no explainer '{name}'. {suggest(name, known)}"
+            raise SettingError(message, ("explanations", "compare", index))
+    for name in (name for names in context.request.measures.values() for name in names):
+        if name not in known:
+            raise SettingError(
+                f"a rule names the explainer '{name}', but 'explanations.custom' does not declare "
+                f"'{name.removeprefix(CUSTOM)}'.",
+                ("explanations",),
+            )
+
+
+def named(context: Context, measures: Iterable[Measure]) -> list[str]:
+    """The explainers that rules name for any of these measures."""
+    asked = {name for m in measures for name in context.request.measures.get(m.name, ())}
+    return [name for name in known_explainers(context) if name in asked]
+
+
+def ranked_target(context: Context, fewest: int = 2) -> Target:
+    target = target_of(context.subject)
+    if len(target.space.features) < fewest:
+        raise NotMeasurable(f"Rankings of fewer than {fewest} features cannot be told apart.")
+    return target
+
+
+def applicable(context: Context, names: Iterable[str]) -> tuple[list[Explainer], dict[str, str]]:
+    """The explainers that apply to the model, and the reason for each that does not."""
+    target, wanted = target_of(context.subject), set(names)
+    usable, refused = [], {}
+    for name, explainer in known_explainers(context).items():
+        if name not in wanted:
+            continue
+        try:
+            attribute(target, explainer, target.space.data[:1])
+        except NotMeasurable as why:
+            refused[name] = str(why)
+        else:
+            usable.append(explainer)
+    return usable, refused
+
+
+def refusals(measures: Iterable[Measure], refused: dict[str, str]) -> list[Measurement]:
+    return [
+        Measurement(measure.name, {"explainer": name}, reason=reason)
+        for measure in measures
+        for name, reason in refused.items()
+    ]
+
+
+def titles(explainers: Iterable[Explainer]) -> list[dict[str, str]]:
+    return [{"name": explainer.name, "title": explainer.title} for explainer in explainers]

@@ -1,0 +1,127 @@
+"""`auditkit leaderboard`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from auditkit.checks.base import Context, Request
+from auditkit.checks.explanations import selection
+from auditkit.checks.explanations.leaderboard import CHECK
+from auditkit.cli.options import Jobs
+from auditkit.cli.terminal import progress_bars, say, show_table
+from auditkit.datasets.reference import DATASETS, MODELS, load_dataset, reference_subject
+from auditkit.errors import AuditError
+from auditkit.explainers.registry import CONTROL
+from auditkit.inputs.settings import Settings
+from auditkit.inputs.settings.explanations import ExplanationSettings
+from auditkit.loading import load_audit
+from auditkit.record import plain
+from auditkit.report import wording
+from auditkit.report.export import to_csv
+from auditkit.report.leaderboard import cells, leaderboard_table, render_leaderboard
+from auditkit.workers import Workers
+
+_ON_TERMINAL = ("pra", "pgi", "pgu", "deletion", "insertion", "ris")
+
+
+def leaderboard(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the page and the CSV go.")],
+    audit_file: Annotated[
+        Path | None, typer.Argument(metavar="[AUDIT.yaml]", help="Names the model and the data.")
+    ] = None,
+    dataset: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"Or a benchmark: {', '.join(DATASETS)}.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Your copy of that dataset.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="KIND", help="Its model: logistic (default) or mlp.")
+    ] = None,
+    rows: Annotated[int | None, typer.Option(min=1, help="How many rows are scored.")] = None,
+    jobs: Jobs = 1,
+) -> None:
+    """Rank the explainers by the quality of their explanations of one model."""
+    if (audit_file is None) == (dataset is None):
+        raise AuditError("Give either an audit file or --dataset.")
+    if audit_file and (data or model):
+        raise AuditError("--data and --model go with --dataset; an audit file names its own.")
+    _write(out, {})
+    with progress_bars() as progress:
+        workers = Workers(jobs, progress=progress)
+        if audit_file:
+            loaded = load_audit(audit_file)
+            file = loaded.file
+            context = Context(loaded.subject, file, file.seed, loaded.policy.confidence)
+            with loaded.document.locating():
+                board = rank(file.title or "Model audit", replace(context, workers=workers), rows)
+        else:
+            board = rank_benchmark(str(dataset), data, model or "logistic", rows, workers)
+    page, table = render_leaderboard(board).encode(), to_csv(leaderboard_table(board))
+    _write(out, {"leaderboard.html": page, "leaderboard.csv": table})
+    _show(board)
+    say(f"Leaderboard: {out / 'leaderboard.html'}")
+
+
+def rank_benchmark(
+    name: str, path: Path | None, kind: str, rows: int | None, workers: Workers
+) -> dict[str, Any]:
+    dataset = load_dataset(name, path)
+    subject, tuning = reference_subject(dataset, kind)
+    context = Context(
+        subject, Settings(explanations=ExplanationSettings(**tuning)), workers=workers
+    )
+    return rank(f"{dataset.title}, {MODELS[kind]}", context, rows)
+
+
+def rank(title: str, context: Context, rows: int | None = None) -> dict[str, Any]:
+    """The audit's own check, asked for every measure of every explainer."""
+    tuning, subject = context.settings.explanations, context.subject
+    if rows:
+        tuning = tuning.model_copy(update={"rows": rows})
+    context = replace(
+        context, settings=context.settings.model_copy(update={"explanations": tuning})
+    )
+    selection.validate(context)
+    names = selection.known_explainers(context) if tuning.compare is None else tuning.compare
+    context.request = Request({measure.name: (*names, CONTROL) for measure in CHECK.measures})
+    result = CHECK.run(context)
+    hits = None if subject.labels is None else (subject.labels == subject.predicted)
+    board = {
+        "title": title,
+        "model": subject.require_model().description,
+        "accuracy": None if hits is None else hits[subject.require_labels() >= 0].mean(),
+        "confidence": context.confidence,
+        "details": result.details,
+        "measurements": result.measurements,
+        "measures": {measure.name: measure for measure in CHECK.measures},
+    }
+    return plain(board)
+
+
+def _write(folder: Path, files: dict[str, bytes]) -> None:
+    """With no files, this finds an unusable folder before the long work."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+    except OSError as problem:
+        raise AuditError(f"Cannot write to {folder}: {problem.strerror}.") from problem
+
+
+def _show(board: dict[str, Any]) -> None:
+    found = cells(board)
+    rows = [
+        [
+            name,
+            *(wording.number(found[name][f"explanation.{key}"]["value"]) for key in _ON_TERMINAL),
+        ]
+        for name in found
+    ]
+    show_table(["explainer", *_ON_TERMINAL], rows)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(leaderboard)

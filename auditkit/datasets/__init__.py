@@ -1,0 +1,1 @@
+"""OpenXAI's benchmark: its datasets and its two reference models."""

@@ -1,0 +1,1 @@
+"""Metrics of explanations. They take arrays and functions, and know nothing of audits."""

@@ -25,6 +25,7 @@ with importing_pyhanko():
 _STRONG_DIGESTS = ("sha256", "sha384", "sha512")
 # A field with no appearance, no action and no children.
 _BARE_FIELD = {"/F", "/FT", "/P", "/Rect", "/Subtype", "/T", "/TU", "/Type", "/V"}
+_TIMESTAMP = "signature_time_stamp_token"
 _STRUCTURE = changes.ModificationLevel.LTA_UPDATES
 # pyHanko's default would also let a later signer change the title and fill in forms.
 _SIGNATURES_ONLY = changes.StandardDiffPolicy(
@@ -121,9 +122,23 @@ def _holds(signed: cms.SignedData, content_type: str, digest: bytes) -> bool:
 
 def _require_nothing_hidden(gap: bytes) -> None:
     """A signature cannot cover the space that holds it, so that may hold nothing else."""
-    container = cms.ContentInfo.load(bytes.fromhex(gap[1:-1].decode())).dump()
-    if gap != b"<" + container.hex().upper().encode().ljust(len(gap) - 2, b"0") + b">":
+    container = cms.ContentInfo.load(bytes.fromhex(gap[1:-1].decode()))
+    rebuilt = cms.ContentInfo({"content_type": "signed_data", "content": container["content"]})
+    spelt = rebuilt.dump().hex().upper().encode()
+    if gap != b"<" + spelt.ljust(len(gap) - 2, b"0") + b">" or not _is_plain(rebuilt["content"]):
         raise Rejected("The PDF has changed since it was signed.")
+
+
+def _is_plain(signed: cms.SignedData) -> bool:
+    """The fields that no signature covers must agree with those that one does."""
+    info, certificate = extract_signer_info(signed), extract_certificate_info(signed).signer_cert
+    return (
+        signed["version"].native == info["version"].native == "v1"
+        and [d.dump() for d in signed["digest_algorithms"]] == [info["digest_algorithm"].dump()]
+        and signed["encap_content_info"].native == {"content_type": "data", "content": None}
+        and info["sid"].chosen["issuer"].dump() == certificate.issuer.dump()
+        and all(a["type"].native == _TIMESTAMP for a in info["unsigned_attrs"] or ())
+    )
 
 
 def _signer(signed: cms.SignedData, time: Any) -> Signer:

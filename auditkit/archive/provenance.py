@@ -101,7 +101,9 @@ def describe_inputs(subject: Subject, sources: Sources, excluded_rows: int) -> d
 
 
 def describe_templates(used: Mapping[str, bytes], bundled: Mapping[str, bytes]) -> dict[str, Any]:
-    custom = sorted(name for name, content in used.items() if bundled.get(name) != content)
+    # By content: a bundled template that was replaced is still there, under another name.
+    ours = set(bundled.values())
+    custom = sorted(name for name, content in used.items() if content not in ours)
     return {"sha256": digests.of_named(used), "custom": custom}
 
 

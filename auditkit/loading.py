@@ -1,18 +1,25 @@
 """Turns an audit file into a Subject and a policy."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from auditkit.errors import SettingError, suggest
+from auditkit.errors import AuditError, SettingError
 from auditkit.inputs.audit_file import AuditFile
 from auditkit.inputs.document import Document, read_document
-from auditkit.inputs.table import Table, read_table
-from auditkit.models.adapt import input_names
+from auditkit.inputs.settings import Settings
+from auditkit.inputs.table import Table, read_table, require_column
+from auditkit.models.adapt import input_names, reads_by_position
+from auditkit.models.columns import match_columns
 from auditkit.models.files import load_model
+from auditkit.models.importing import source_file
 from auditkit.policy.loading import Policy, load_policy
 from auditkit.subject import Subject
+
+Key = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
@@ -23,49 +30,153 @@ class LoadedAudit:
     table: Table
     subject: Subject
     policy: Policy
+    # The saved model, or the source of an imported one.
+    model_file: Path | None = None
 
 
-def load_audit(path: Path) -> LoadedAudit:
+def load_audit(path: Path, *, allow_pickle: bool = False) -> LoadedAudit:
     document = read_document(path)
     file = document.parse(AuditFile)
     with document.locating():
-        # The policy comes first: a typing slip in it should not wait for a large table.
+        # The table comes last: a typing slip elsewhere should not wait for a large one.
         policy = load_policy(file.policy, folder=path.parent, key="policy")
-        table = read_table(file.data)
-        subject = _build_subject(file, table.frame, path.parent)
+        model = load_model(file.model, path.parent, allow_pickle=allow_pickle)
+        table = read_table(file.data, [*_named_columns(file).values(), *_other_names(file, model)])
+        subject = _build_subject(file, table, model)
     subject.notes[:0] = table.notes
-    return LoadedAudit(path, document, file, table, subject, policy)
+    source = source_file(file.model.python) if file.model.python else file.model.path
+    return LoadedAudit(path, document, file, table, subject, policy, source)
 
 
-def _build_subject(file: AuditFile, frame: pd.DataFrame, folder: Path) -> Subject:
-    roles = {
+def _roles(file: AuditFile) -> dict[Key, str]:
+    roles: dict[Key, str | None] = {
         ("data", "label"): file.data.label,
         ("data", "id"): file.data.id,
         ("data", "weight"): file.data.weight,
         ("model", "score"): file.model.score,
         ("model", "decision"): file.model.decision,
     }
-    listed = {("data", "features", i): name for i, name in enumerate(file.data.features or [])}
-    for key, name in [*roles.items(), *listed.items()]:
-        if name is not None and name not in frame:
-            raise SettingError(f"there is no column '{name}'. {suggest(name, frame.columns)}", key)
+    return {key: name for key, name in roles.items() if name}
 
-    # Without an id, a row is known by its number in the table, counted from 1.
-    ids = frame[file.data.id] if file.data.id else pd.RangeIndex(1, len(frame) + 1)
-    frame = frame.set_axis(pd.Index(ids).rename(None))
-    model = load_model(file.model, folder)
-    unreserved = [name for name in frame if name not in roles.values()]
-    features = file.data.features or (list(frame) if input_names(model) else unreserved)
-    return Subject(
-        model,
-        frame[features],
-        frame.get(file.data.label),
-        favourable=file.favourable,
-        group_settings=file.groups,
-        threshold=file.model.threshold,
-        classes=file.model.classes,
-        scores=frame.get(file.model.score),
-        decisions=frame.get(file.model.decision),
-        weights=frame.get(file.data.weight),
-        extra=frame,
-    )
+
+def _named_columns(file: AuditFile) -> dict[Key, str]:
+    named = _roles(file)
+    for name, group in file.groups.items():
+        parts = group and (group.indicators or group.probabilities)
+        named |= {("groups", name, column): column for column in (parts or {name: name}).values()}
+    return named
+
+
+def _other_names(file: AuditFile, model: Any) -> list[str]:
+    """Whatever else may be a column's name: the model's inputs, and text in the settings."""
+    settings = file.model_dump(include=set(Settings.model_fields), exclude_unset=True)
+    return [*_texts(settings), *(input_names(model) or [])]
+
+
+def _texts(node: Any) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, Mapping | list):
+        for child in node.values() if isinstance(node, Mapping) else node:
+            yield from _texts(child)
+
+
+def _build_subject(file: AuditFile, table: Table, model: Any) -> Subject:
+    for key, name in _named_columns(file).items():
+        require_column(name, list(table.frame), key, has_header=table.has_header)
+    if file.data.label and file.data.label in (file.model.score, file.model.decision):
+        message = "the label is the true outcome, so it cannot be the model's own column."
+        raise SettingError(message, ("data", "label"))
+    frame, notes = _with_ids(table.frame, file.data.id)
+    features = _features(file, frame, model)
+    _refuse_doubts(table, _numeric_uses(file))
+    # A threshold such as 50% is a fraction too, so percent signs leave a score in no doubt.
+    _refuse_doubts(table, [file.model.score], about="numbers")
+    try:
+        subject = Subject(
+            model,
+            frame[features],
+            frame.get(file.data.label),
+            favourable=file.favourable,
+            group_settings=file.groups,
+            threshold=file.model.threshold,
+            classes=file.model.classes,
+            scores=frame.get(file.model.score),
+            decisions=frame.get(file.model.decision),
+            weights=frame.get(file.data.weight),
+            extra=frame,
+            training=_training(file, features),
+        )
+    except AuditError as problem:
+        # A column that could not be read is the likelier cause, and has the more useful message.
+        if model is not None and getattr(problem, "path", ("model",)) == ("model",):
+            _refuse_doubts(table, features, about="numbers")
+        raise
+    if subject.model:
+        categories = getattr(subject.model.prepare, "categories", {})
+        _refuse_doubts(table, [name for name in subject.X if name not in categories])
+    subject.notes[:0] = notes
+    return subject
+
+
+def _with_ids(frame: pd.DataFrame, column: str | None) -> tuple[pd.DataFrame, list[str]]:
+    """Without an id, a row is known by its number in the table, counted from 1."""
+    if column is None:
+        return frame, []
+    ids = frame[column]
+    if ids.hasnans:
+        message = f"row {ids.isna().idxmax()} of the table has no id in '{column}'."
+        raise SettingError(message, ("data", "id"))
+    repeats = int(ids.duplicated().sum())
+    note = f"{repeats:,} rows repeat an earlier id. Intervals treat every row as independent."
+    return frame.set_axis(pd.Index(ids).rename(None)), [note] if repeats else []
+
+
+def _features(file: AuditFile, frame: pd.DataFrame, model: Any) -> list[str]:
+    key, listed = ("data", "features"), file.data.features
+    if listed and file.data.label in listed:
+        raise SettingError(f"the label '{file.data.label}' cannot also be a feature.", key)
+    if listed and len(set(listed)) < len(listed):
+        raise SettingError("a feature is listed twice.", key)
+    if names := input_names(model):
+        # In the model's order, so that the order of the file's columns changes no number.
+        inputs = match_columns(names, frame.columns)
+        for name in (name for name in inputs if listed and name not in listed):
+            raise SettingError(f"the model also needs '{name}'. Add it, or drop the list.", key)
+        return inputs
+    if not listed and reads_by_position(model):
+        message = "the model has no names for its inputs. List them, in its order, in"
+        raise SettingError(f"{message} 'data.features'.", key)
+    if not listed and file.model.url:
+        raise SettingError("list the columns to send to the endpoint in 'data.features'.", key)
+    return listed or [name for name in frame if name not in _roles(file).values()]
+
+
+def _numeric_uses(file: AuditFile) -> list[str | None]:
+    """The columns, other than a model's inputs, whose numbers the audit computes with."""
+    used = [file.data.weight, file.fairness.age, *file.fairness.controls]
+    for name, group in file.groups.items():
+        used += [name] if group and group.bands else []
+    return used
+
+
+def _refuse_doubts(table: Table, names: Sequence[str | None], about: str | None = None) -> None:
+    for name in names:
+        if name and (doubt := table.doubts.get(name)) and about in (None, doubt.about):
+            raise SettingError(doubt.message, ("data", "path"))
+
+
+def _training(file: AuditFile, features: list[str]) -> tuple[pd.DataFrame, pd.Series] | None:
+    """The training file is read like the data, but none of its rows are left out."""
+    data, key = file.data, ("data", "training")
+    if data.training is None:
+        return None
+    if data.label is None:
+        raise SettingError("training rows need a 'label'.", key)
+    unused: dict[str, Any] = {"keep": {}, "skip_lines": [], "id": None, "weight": None}
+    try:
+        table = read_table(data.model_copy(update={"path": data.training, **unused}), features)
+        _refuse_doubts(table, features)
+    except SettingError as problem:
+        raise SettingError(f"in the training file, {problem}", key) from problem
+    return table.frame, table.frame[data.label]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,22 +12,27 @@ from numpy.typing import NDArray
 from auditkit.domains.tabular import TabularDomain
 from auditkit.errors import AuditError, NotMeasurable, SettingError, listing
 from auditkit.groups import Grouping, build_grouping
+from auditkit.inputs.arrays import aligned, as_column, as_frame, join
 from auditkit.inputs.document import Document
 from auditkit.inputs.settings.groups import GroupSettings
-from auditkit.inputs.values import distinct_values, position, positions, spell
-from auditkit.models.adapt import adapt, input_names
+from auditkit.inputs.values import distinct_values, identity, position, positions, spell, strangers
+from auditkit.models.adapt import adapt, input_names, reads_by_position
 from auditkit.models.base import Model
 from auditkit.models.columns import match_columns
+from auditkit.models.outcomes import decision_classes, merge_spellings
+from auditkit.models.probe import probe
 
 NO_MODEL = "This needs a model to question, and only its recorded decisions were given."
+_LABEL = ("data", "label")
 
 
 class Subject:
     """A model and the rows on which it is audited.
 
-    `model` is a fitted estimator or Pipeline, a LightGBM Booster, a function from a DataFrame to
-    probabilities or labels, or None with `decisions`, or with `scores` and `threshold`. The index
-    of `X` identifies rows in reports; everything else is matched to `X` by position.
+    `model` is a fitted estimator or Pipeline, a LightGBM or XGBoost Booster, a torch module, or
+    a function from a DataFrame to probabilities, scores or labels. It is None with `decisions`, or
+    with `scores` and `threshold`. The index of `X` identifies rows in reports; everything else is
+    matched to `X` by position. `training` is the (X, y) on which the model was trained.
     """
 
     def __init__(
@@ -44,41 +50,51 @@ class Subject:
         decisions: Any = None,
         weights: Any = None,
         extra: pd.DataFrame | None = None,
+        training: tuple[Any, Any] | None = None,
+        kind: str = "tabular",
     ) -> None:
-        given = _as_frame(X, model)
-        names = input_names(model)
-        used = set(match_columns(names, given.columns) if names else given.columns)
-        self.X = given[[column for column in given if column in used]]
+        if kind != "tabular":
+            raise AuditError(f"There is no kind '{kind}'. Choose from: 'tabular'.")
+        if sum(source is not None for source in (model, scores, decisions)) != 1:
+            raise AuditError("Give exactly one of a model, 'scores' and 'decisions'.")
+        self.kind = kind
+        given = as_frame(X, input_names(model))
+        self.X = _model_inputs(given, model)
         self.notes: list[str] = []
-        self.threshold = threshold
+        self.threshold = _checked_threshold(threshold)
         self.model: Model | None = None
         self.probabilities: NDArray[np.float64] | None = None
         # Higher means the second class; None unless there are two classes and a graded score.
         self.scores: NDArray[np.float64] | None = None
 
-        labels = None if y is None else self._column(y, "y")
-        outcomes = [] if labels is None else distinct_values(labels)
-        if sum(source is not None for source in (model, scores, decisions)) != 1:
-            raise AuditError("Give exactly one of a model, 'scores' and 'decisions'.")
-        named = None if classes is None else list(classes)
-        if model is not None:
-            self._predict(
-                adapt(model, self.X, outcomes=outcomes, classes=named, threshold=threshold)
-            )
-        elif scores is not None:
-            self._use_scores(self._column(scores, "scores"), named)
-        else:
-            self._use_decisions(self._column(decisions, "decisions"), outcomes)
-
-        # Like `predicted`, these are positions in `classes`. A missing label is -1.
-        self.labels = None if labels is None else self._match_labels(labels, outcomes)
-        self.favourable = self._match_favourable(favourable)
+        # What is quick to check comes before the model is asked anything.
         self.weights = self._check_weights(weights)
-        group_frame = self._aligned(pd.DataFrame(groups), "groups") if groups is not None else None
-        self.table = _join(
-            group_frame, given, None if extra is None else self._aligned(extra, "extra")
+        group_frame = None if groups is None else aligned(groups, self.X, "groups")
+        self.table = join(
+            group_frame, given, None if extra is None else aligned(extra, self.X, "extra")
         )
         self.groups = self._build_groups(group_frame, group_settings or {})
+        self.notes += [note for grouping in self.groups.values() for note in grouping.notes]
+
+        labels = None if y is None else self._outcomes(y, "y", "label")
+        outcomes = [] if labels is None else distinct_values(labels)
+        named = _checked_classes(classes)
+        if model is not None:
+            self._check_label_is_no_input(model, labels)
+            self._predict(
+                adapt(model, self.X, outcomes=outcomes, classes=named, threshold=self.threshold)
+            )
+        elif scores is not None:
+            self._use_scores(as_column(scores, self.X, "scores"), named)
+        else:
+            self._use_decisions(
+                self._outcomes(decisions, "decisions", "decisions"), outcomes, named
+            )
+
+        # Like `predicted`, these are positions in `classes`. A missing label is -1.
+        self.labels = None if labels is None else self._match_labels(labels)
+        self.favourable = self._match_favourable(favourable)
+        self.training = None if training is None else self._match_training(*training)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -119,10 +135,26 @@ class Subject:
     def row_id(self, row: int) -> str:
         return spell(self.X.index[row])
 
+    def _outcomes(self, values: Any, argument: str, what: str) -> pd.Series:
+        merged, notes = merge_spellings(as_column(values, self.X, argument), what)
+        self.notes += notes
+        return merged
+
+    def _check_label_is_no_input(self, model: Any, labels: pd.Series | None) -> None:
+        if labels is None or not isinstance(labels.name, str) or labels.name not in self.X:
+            return
+        if input_names(model) or reads_by_position(model):
+            raise SettingError(
+                f"the label '{labels.name}' is also an input of the model, which would be shown "
+                "the answer that it is judged against.",
+                ("data", "label"),
+            )
+        self.notes.append(f"The model is given the label '{labels.name}' among its inputs.")
+
     def _predict(self, model: Model) -> None:
-        self.model, self.classes = model, model.classes
+        self.model, self.probabilities = probe(model, self.X)
+        self.classes, self.threshold = model.classes, model.threshold
         self.notes += model.notes
-        self.probabilities = model.probabilities(self.X)
         self.predicted = model.decide(self.probabilities)
         if model.gives_probabilities and len(self.classes) == 2:
             self.scores = self.probabilities[:, 1]
@@ -130,35 +162,55 @@ class Subject:
     def _use_scores(self, scores: pd.Series, classes: list[Any] | None) -> None:
         if self.threshold is None:
             raise AuditError("Recorded scores need a 'threshold': class 1 is score >= threshold.")
+        if classes and len(classes) != 2:
+            raise SettingError("a score divides two classes: name two.", ("model", "classes"))
         numbers = pd.to_numeric(scores, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-        self._refuse_gaps(np.isnan(numbers), "a numeric score", ("model", "score"))
+        self._refuse_gaps(~np.isfinite(numbers), "a numeric score", ("model", "score"))
+        if numbers.min() >= 0 and numbers.max() <= 1 < self.threshold:
+            message = f"the scores lie between 0 and 1, but the threshold is {self.threshold:g}."
+            raise SettingError(message, ("model", "threshold"))
         self.classes, self.scores = classes or [0, 1], numbers
         self.predicted = (numbers >= self.threshold).astype(np.intp)
 
-    def _use_decisions(self, decisions: pd.Series, outcomes: list[Any]) -> None:
+    def _use_decisions(
+        self, decisions: pd.Series, outcomes: list[Any], classes: list[Any] | None
+    ) -> None:
+        if self.threshold is not None:
+            raise AuditError("Recorded decisions take no 'threshold'.")
         self._refuse_gaps(decisions.isna().to_numpy(), "a decision", ("model", "decision"))
         made = distinct_values(decisions)
-        # An outcome that was never decided is still a class, if the two share their wording.
-        unmade = [outcome for outcome in outcomes if position(outcome, made) < 0]
-        self.classes = made + (unmade if len(unmade) < len(outcomes) else [])
-        self.predicted = positions(decisions, self.classes)
+        if any(isinstance(value, float) and value % 1 for value in made):
+            message = "the decisions hold fractions. Give them as a score, with a 'threshold'."
+            raise SettingError(message, ("model", "decision"))
+        self.classes = decision_classes(made, outcomes, classes)
+        numbered = strangers(made, self.classes)
+        self.predicted = positions(
+            decisions, range(len(self.classes)) if numbered else self.classes
+        )
 
     def _refuse_gaps(self, gaps: NDArray[np.bool_], what: str, path: tuple[str, ...]) -> None:
         if gaps.any():
             first = self.row_id(int(gaps.argmax()))
-            raise SettingError(f"{gaps.sum():,} rows lack {what}; the first is row {first}.", path)
-
-    def _match_labels(self, labels: pd.Series, outcomes: list[Any]) -> NDArray[np.intp]:
-        strangers = [outcome for outcome in outcomes if position(outcome, self.classes) < 0]
-        if strangers:
             raise SettingError(
-                f"the label holds {listing(strangers)}, but the model's classes are "
-                f"{listing(self.classes)}. Name the classes, in the model's order, in 'classes'.",
-                ("data", "label"),
+                f"{gaps.sum():,} of {len(self):,} rows lack {what}; the first is row {first}. "
+                "Correct them, or leave them out ('data.keep' in an audit file).",
+                path,
             )
-        if unlabelled := int(labels.isna().sum()):
+
+    def _match_labels(self, labels: pd.Series, path: tuple[str, ...] = _LABEL) -> NDArray[np.intp]:
+        if unknown := strangers(distinct_values(labels), self.classes):
+            raise SettingError(
+                f"the label holds {listing(unknown)}, but the model's classes are "
+                f"{listing(self.classes)}. Name the classes, in the model's order, in 'classes', "
+                "or list codes for an unknown outcome in 'data.missing'.",
+                path,
+            )
+        if labels.isna().all():
+            raise SettingError("the label is missing in every row.", path)
+        if labels.hasnans and path == _LABEL:
             self.notes.append(
-                f"{unlabelled:,} rows have no label and are left out of accuracy and error rates."
+                f"{labels.isna().sum():,} rows have no label and are left out of accuracy and "
+                "error rates."
             )
         return positions(labels, self.classes)
 
@@ -168,19 +220,37 @@ class Subject:
         index = position(favourable, self.classes)
         if index < 0:
             raise SettingError(
-                f"the favourable outcome '{favourable}' never occurs. "
-                f"The outcomes are {listing(self.classes)}.",
+                f"the favourable outcome '{favourable}' never occurs. The outcomes are "
+                f"{listing(self.classes)}; 'classes' can name them or add one.",
                 ("favourable",),
             )
+        name = spell(self.classes[index])
+        if not (self.predicted == index).any():
+            self.notes.append(f"The favourable outcome '{name}' never occurs in the decisions.")
+        elif (self.predicted == index).all():
+            self.notes.append(f"Every row is given the favourable outcome '{name}'.")
+        if others := len(self.classes) > 2 and [c for c in map(spell, self.classes) if c != name]:
+            self.notes.append(f"Every outcome but '{name}' counts as adverse: {listing(others)}.")
         return index
+
+    def _match_training(self, X: Any, y: Any) -> tuple[pd.DataFrame, NDArray[np.intp]]:
+        key = ("data", "training")
+        frame = as_frame(X, list(self.X.columns))
+        if absent := [name for name in self.X if name not in frame]:
+            raise SettingError(f"the training rows have no column {listing(absent)}.", key)
+        outcomes, _ = merge_spellings(as_column(y, frame, "training"), "training label")
+        labels = self._match_labels(outcomes, key)
+        return frame.loc[labels >= 0, list(self.X.columns)], labels[labels >= 0]
 
     def _check_weights(self, weights: Any) -> NDArray[np.float64]:
         if weights is None:
             return np.ones(len(self))
-        column = pd.to_numeric(self._column(weights, "weights"), errors="coerce")
+        column = pd.to_numeric(as_column(weights, self.X, "weights"), errors="coerce")
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
         bad = ~np.isfinite(numbers) | (numbers < 0)
         self._refuse_gaps(bad, "a weight of zero or more", ("data", "weight"))
+        if not numbers.any():
+            raise SettingError("every weight is zero.", ("data", "weight"))
         return numbers
 
     def _build_groups(
@@ -195,40 +265,27 @@ class Subject:
             groups[name] = build_grouping(name, self.table, declared)
         return groups
 
-    def _column(self, values: Any, name: str) -> pd.Series:
-        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
-            values = values.iloc[:, 0]
-        if np.ndim(values) != 1:
-            raise AuditError(f"'{name}' must be one column of values.")
-        return self._aligned(pd.Series(values), name)
 
-    def _aligned(self, values: Any, name: str) -> Any:
-        if len(values) != len(self):
-            raise AuditError(f"'{name}' has {len(values):,} rows, but X has {len(self):,}.")
-        index, own = values.index, self.X.index
-        reordered = not index.equals(own) and index.isin(own).all()
-        if reordered and not index.equals(pd.RangeIndex(len(self))):
-            raise AuditError(f"'{name}' holds the rows of X in another order. Reindex it like X.")
-        return values.reset_index(drop=True)
+def _model_inputs(given: pd.DataFrame, model: Any) -> pd.DataFrame:
+    names = input_names(model)
+    used = set(match_columns(names, given.columns) if names else given.columns)
+    if model is not None and not used:
+        raise AuditError("X has no columns for the model to read.")
+    return given[[column for column in given if column in used]]
 
 
-def _as_frame(X: Any, model: Any) -> pd.DataFrame:
-    if not isinstance(X, pd.DataFrame):
-        if np.ndim(X) != 2:
-            raise AuditError("X must be a DataFrame or a two-dimensional array.")
-        names = input_names(model)
-        X = pd.DataFrame(X, columns=names if names and len(names) == np.shape(X)[1] else None)
-    if not len(X):
-        raise AuditError("The data has no rows.")
-    if X.columns.has_duplicates:
-        raise AuditError(f"X repeats the column {listing(X.columns[X.columns.duplicated()])}.")
-    return X
+def _checked_threshold(threshold: Any) -> float | None:
+    if threshold is not None and not (
+        isinstance(threshold, Real) and np.isfinite(float(threshold))
+    ):
+        raise AuditError(f"'threshold' must be a number; got {threshold!r}.")
+    return None if threshold is None else float(threshold)
 
 
-def _join(*frames: pd.DataFrame | None) -> pd.DataFrame:
-    """Every column that settings may name. The first frame to hold a name wins."""
-    columns: dict[str, pd.Series] = {}
-    for frame in frames:
-        for name, column in () if frame is None else frame.items():
-            columns.setdefault(str(name), column.reset_index(drop=True))
-    return pd.DataFrame(columns, copy=False)
+def _checked_classes(classes: Sequence[Any] | None) -> list[Any] | None:
+    if classes is None:
+        return None
+    named = [name.item() if isinstance(name, np.generic) else name for name in classes]
+    if len(set(map(identity, named))) < max(len(named), 2):
+        raise SettingError("name two or more classes, each once.", ("model", "classes"))
+    return named

@@ -1,12 +1,49 @@
 """The schema of an audit file."""
 
-from typing import Literal, Self
+import codecs
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from auditkit.inputs.schema import Names, Number, RelativePath, Section, Text, Value
+from auditkit.errors import listing
+from auditkit.inputs.schema import (
+    Names,
+    Number,
+    RelativePath,
+    Section,
+    Text,
+    Value,
+    Values,
+    as_list,
+)
 from auditkit.inputs.settings import Settings
 from auditkit.inputs.settings.groups import GroupSettings
+
+TOKEN_VARIABLE = "AUDITKIT_MODEL_TOKEN"
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_MODEL_SOURCES = ("score", "decision", "path", "python", "url")
+
+
+class Condition(Section):
+    """What a column must hold for its row to be audited."""
+
+    one_of: Values | None = Field(None, min_length=1)
+    none_of: Values | None = Field(None, min_length=1)
+    at_least: Number | None = None
+    at_most: Number | None = None
+    missing: bool | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not self.model_dump(exclude_none=True):
+            raise ValueError(f"give one of {listing(type(self).model_fields)}")
+        return self
+
+
+def _as_condition(value: Any) -> Any:
+    return value if isinstance(value, Mapping | Condition) else {"one_of": value}
 
 
 class DataSection(Section):
@@ -15,6 +52,45 @@ class DataSection(Section):
     id: Text | None = None
     weight: Text | None = None
     features: Names | None = Field(None, min_length=1)
+    training: RelativePath | None = Field(None, description="The rows the model was trained on.")
+    keep: dict[Text, Annotated[Condition, BeforeValidator(_as_condition)]] = Field(
+        default_factory=dict, description="Audit only the rows that meet every condition."
+    )
+    missing: Values | dict[Text, Values] = Field(
+        default_factory=list, description="Codes for a missing value: everywhere, or by column."
+    )
+    text: Names = Field([], description="Columns that are never read as numbers.")
+    decimal: Literal["point", "comma"] | None = None
+    percent: Literal["fraction", "points"] | None = Field(
+        None, description="Whether 12% is 0.12 or 12."
+    )
+    encoding: Text | None = None
+    separator: Text | None = None
+    sheet: Text | None = None
+    header: int | None = Field(None, ge=1, description="The line that holds the column names.")
+    columns: Names | None = Field(
+        None, min_length=1, description="Names for the columns. Without 'header', line 1 is data."
+    )
+    skip_lines: Annotated[list[int], BeforeValidator(as_list)] = Field(default_factory=list)
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name.removesuffix("-sig")
+        except LookupError as unknown:
+            raise ValueError("should name an encoding, such as windows-1250") from unknown
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, text: str | None) -> str | None:
+        text = text and _SEPARATOR_NAMES.get(text.casefold(), text)
+        if text and (len(text) != 1 or text in '"\r\n'):
+            raise ValueError("should be one character, 'tab' or 'space'")
+        return text
+
+    def missing_codes(self, column: str) -> list[Any]:
+        return self.missing.get(column, []) if isinstance(self.missing, dict) else self.missing
 
 
 class ModelSection(Section):
@@ -22,17 +98,30 @@ class ModelSection(Section):
     decision: Text | None = None
     path: RelativePath | None = None
     python: Text | None = None
+    url: Text | None = None
     threshold: Number | None = None
     classes: list[Value] | None = Field(None, min_length=2)
+    batch_size: int = Field(1000, ge=1, description="Rows in each request to 'url'.")
+    timeout: Number = Field(30, gt=0, le=3600, description="Seconds to wait for 'url'.")
+    retries: int = Field(3, ge=0, le=10, description="Further attempts at a failed request.")
+
+    @field_validator("url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url and (urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname):
+            raise ValueError("should start with http:// or https:// and a host")
+        return url
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if sum(x is not None for x in (self.score, self.decision, self.path, self.python)) != 1:
-            raise ValueError("give exactly one of 'score', 'decision', 'path' and 'python'")
+        if sum(getattr(self, key) is not None for key in _MODEL_SOURCES) != 1:
+            raise ValueError(f"give exactly one of {listing(_MODEL_SOURCES)}")
         if self.score and self.threshold is None:
             raise ValueError("'score' needs a 'threshold': class 1 is score >= threshold")
         if self.decision and self.threshold is not None:
             raise ValueError("recorded decisions take no 'threshold'")
+        if self.url and "@" in urlsplit(self.url).netloc:
+            raise ValueError(f"keep passwords out of 'url'; put a token in {TOKEN_VARIABLE}")
         return self
 
 

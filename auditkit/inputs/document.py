@@ -1,5 +1,6 @@
 """YAML documents that remember their lines, so that every complaint can point at one."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,14 +8,24 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq, TaggedScalar
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from auditkit.errors import AuditError, SettingError, suggest
+from auditkit.inputs import limits
+from auditkit.inputs.files import decode, read_bytes
+from auditkit.inputs.yaml_text import parse_yaml
 
 Schema = TypeVar("Schema", bound=BaseModel)
 KeyPath = Sequence[str | int]
+
+_STRAY_KEY = ("extra_forbidden", "invalid_key")
+_SYNTAX_SLIPS = {
+    "'\\t'": "YAML is indented with spaces, and this line has a tab",
+    "'`'": "a backtick cannot start a line or value. Remove any code fence",
+    "mapping values are not allowed": "check the indentation, and quote text that holds ': '",
+    "unknown escape": "write a path with backslashes in single quotes, or use /",
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class Document:
             return schema.model_validate(self.data, context={"folder": self.folder})
         except ValidationError as invalid:
             # A misspelt key also shows up as a missing one; the misspelling is the cause.
-            first = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+            first = min(invalid.errors(), key=lambda error: error["type"] not in _STRAY_KEY)
             raise self.error(first["loc"], _describe(schema, first)) from invalid
 
     def _line(self, path: KeyPath) -> int | None:
@@ -61,50 +72,56 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
+    decoded = decode(read_bytes(path, limits.DOCUMENT_BYTES))
+    if decoded is None:
+        raise AuditError(f"{path} is not text. Save it as UTF-8.")
     try:
-        data = YAML(typ="rt").load(path.read_bytes())
-    except OSError as problem:
-        raise AuditError(f"Cannot read {path}: {problem.strerror}.") from problem
+        data = parse_yaml(decoded[0])
     except MarkedYAMLError as problem:
-        cause = str(problem.problem).split(" with value")[0]
-        raise AuditError(f"{path}, line {problem.problem_mark.line + 1}: {cause}.") from problem
-    except (YAMLError, ValueError) as problem:
-        raise AuditError(f"{path} is not valid YAML: {problem}") from problem
+        raise AuditError(f"{path}, {_syntax_problem(problem)}.") from problem
+    except (YAMLError, ValueError, TypeError) as problem:
+        raise AuditError(f"{path} is not valid YAML: {str(problem).splitlines()[0]}") from problem
     if not isinstance(data, CommentedMap):
-        raise AuditError(f"{path} must hold settings in the form 'key: value'.")
-    document = Document(str(path), data, path.parent)
-    _refuse_tags(document, data, ())
-    return document
+        state = "is empty. It " if data is None else ""
+        raise AuditError(f"{path} {state}must hold settings in the form 'key: value'.")
+    return Document(str(path), data, path.parent)
 
 
-def _refuse_tags(document: Document, node: Any, path: tuple[str | int, ...]) -> None:
-    if isinstance(node, TaggedScalar | CommentedMap | CommentedSeq) and node.tag.value:
-        raise document.error(path, "YAML tags are not allowed: this file holds data, not code.")
-    if isinstance(node, CommentedMap | CommentedSeq):
-        for key, child in node.items() if isinstance(node, CommentedMap) else enumerate(node):
-            _refuse_tags(document, child, (*path, key))
+def _syntax_problem(problem: MarkedYAMLError) -> str:
+    cause = str(problem.problem).split(" with value")[0]
+    cause = next((plain for sign, plain in _SYNTAX_SLIPS.items() if sign in cause), cause)
+    line = problem.problem_mark.line + 1
+    start = problem.context_mark.line + 1 if problem.context_mark else line
+    return f"line {line}: {cause}" + (f" (see also line {start})" if start != line else "")
 
 
 def _describe(schema: type[BaseModel], error: Mapping[str, Any]) -> str:
-    path = error["loc"]
+    path, given = error["loc"], error["input"]
     key = next((step for step in reversed(path) if isinstance(step, str)), None)
-    if error["type"] == "extra_forbidden":
-        return f"unknown key '{key}'. {suggest(key, _keys_at(schema, path[:-1]))}"
+    if error["type"] in _STRAY_KEY:
+        stray = str(path[-1])
+        if re.fullmatch(r"[0-9]+ ?%?", stray):
+            return f"inside braces a comma ends the value, so '{stray}' is cut off. Use a point."
+        hint = suggest(stray, _keys_at(schema, path[:-1]))
+        cut = " Inside braces, text with a comma needs quotes." if given is None else ""
+        return f"unknown key '{stray}'. {hint}{cut}"
     if error["type"] == "missing":
         return f"'{'.'.join(map(str, path))}' is missing."
     cause = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if error["type"] in ("model_type", "dict_type"):
         cause = "should hold settings in the form 'key: value'"
-    if isinstance(error["input"], Mapping):
+    if given is None:
+        return f"'{key}' has no value; it {cause}."
+    if isinstance(given, Mapping):
         return f"{key}: {cause}." if key else f"{cause}."
-    return f"'{key}' {cause}; got {error['input']!r}."
+    return f"'{key}' {cause}; got {given!r}."
 
 
 def _keys_at(schema: type[BaseModel], path: KeyPath) -> list[str]:
     steps = iter(path)
     for step in steps:
-        annotation = schema.model_fields[str(step)].annotation
-        found = _find_section(annotation)
+        field = schema.model_fields.get(str(step))
+        found = _find_section(field.annotation) if field else None
         if found is None:
             return []
         schema, depth = found

@@ -9,6 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from auditkit.errors import AuditError
+from auditkit.inputs.values import spell
+
+_MOST_VALUES_SHOWN = 12
+
+
+class ModelRaised(AuditError):
+    """The user's model raised an exception."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +23,8 @@ class Model:
     """A classifier over frames with the subject's columns and dtypes.
 
     `score` gives one column for each of `classes`: probabilities, or 0 and 1 where the model only
-    gives labels. `native` is the user's object, and `prepare` turns a frame into what it is fed.
+    gives labels. With `raw_scores` the columns are 1 - s and s, for a score s on any scale.
+    `native` is the user's object, and `prepare` turns a frame into what it is fed.
     """
 
     description: str
@@ -27,21 +35,30 @@ class Model:
     gives_probabilities: bool = True
     threshold: float | None = None
     notes: list[str] = field(default_factory=list)
+    raw_scores: bool = False
+    # Set once it has answered the real rows, so that a later failure is put down to made-up ones.
+    probed: bool = False
 
     def probabilities(self, frame: pd.DataFrame) -> NDArray[np.float64]:
+        if not len(frame):
+            return np.empty((0, len(self.classes)))
         try:
-            answer = self.score(self.prepare(frame))
-        except AuditError:
-            raise
-        except Exception as problem:
-            raise AuditError(f"The model raised {type(problem).__name__}: {problem}") from problem
+            answer = ask(self._answer, frame)
+        except ModelRaised as problem:
+            if not self.probed:
+                raise
+            raise AuditError(self._blame(frame, str(problem))) from problem
         if answer.shape != (len(frame), len(self.classes)):
             raise AuditError(
                 f"The model answered {len(frame):,} rows with an array of shape {answer.shape}; "
                 f"expected one row each and {len(self.classes)} classes."
             )
         if not np.isfinite(answer).all():
-            raise AuditError("The model returned NaN or an infinite value.")
+            bad = ~np.isfinite(answer).all(axis=1)
+            raise AuditError(
+                f"The model returned NaN or an infinite value for {bad.sum():,} of {len(frame):,} "
+                f"{'made-up ' * self.probed}rows, such as: {_describe(frame[bad])}."
+            )
         return answer
 
     def decide(self, probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -53,10 +70,49 @@ class Model:
     def predict(self, frame: pd.DataFrame) -> NDArray[np.intp]:
         return self.decide(self.probabilities(frame))
 
+    def _answer(self, frame: pd.DataFrame) -> NDArray[np.float64]:
+        return self.score(self.prepare(frame))
+
+    def _blame(self, frame: pd.DataFrame, failure: str) -> str:
+        """Halves the rows until one is left that the model cannot answer."""
+        while len(frame) > 1:
+            halves = (frame.iloc[: len(frame) // 2], frame.iloc[len(frame) // 2 :])
+            culprit = next((half for half in halves if self._raises(half)), None)
+            if culprit is None:
+                return f"{failure}\nIt had answered the real rows before."
+            frame = culprit
+        return (
+            f"{failure}\nIt answers the real rows, but an audit also asks about made-up ones, "
+            f"and it must answer those too. It failed on: {_describe(frame)}."
+        )
+
+    def _raises(self, frame: pd.DataFrame) -> bool:
+        try:
+            ask(self._answer, frame)
+        except ModelRaised:
+            return True
+        return False
+
+
+def ask(function: Callable[[Any], Any], rows: Any) -> Any:
+    """Calls the user's code. If that could exit, its exit code would read as a verdict."""
+    try:
+        return function(rows)
+    except AuditError:
+        raise
+    except (Exception, SystemExit) as problem:
+        raise ModelRaised(f"The model raised {type(problem).__name__}: {problem}") from problem
+
 
 def as_class_columns(answer: Any) -> NDArray[np.float64]:
     """Probabilities as a matrix, where a single column is the chance of the second class."""
     numbers = np.asarray(answer, dtype=float)
     if numbers.ndim == 2 and numbers.shape[1] == 1:
         numbers = numbers[:, 0]
-    return np.column_stack([1 - numbers, numbers]) if numbers.ndim == 1 else numbers
+    return np.column_stack([1 - numbers, numbers]) if numbers.ndim <= 1 else numbers
+
+
+def _describe(frame: pd.DataFrame) -> str:
+    shown = list(frame.items())[:_MOST_VALUES_SHOWN]
+    values = ", ".join(f"{name} = {spell(column.iloc[0])}" for name, column in shown)
+    return values + (", …" if frame.shape[1] > len(shown) else "")

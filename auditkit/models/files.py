@@ -1,41 +1,102 @@
-"""Loads the model that an audit file names."""
+"""Loads the model that an audit file names. A saved model is known by its content."""
 
-import importlib
-import sys
+import inspect
+import re
+from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from auditkit.errors import SettingError
+from auditkit.errors import AuditError, SettingError, listing
+from auditkit.inputs import limits
 from auditkit.inputs.audit_file import ModelSection
+from auditkit.inputs.files import read_bytes, refuse_large_zip
+from auditkit.models import lightgbm_model, onnx_model, xgboost_model
+from auditkit.models.endpoint import Endpoint
+from auditkit.models.importing import ImportedFunction, import_object, use_folder
+
+__all__ = ["import_object", "load_model", "read_model"]
+
+_FLAG = "--allow-pickle"
+_PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib", ".sav"}
+_EXTRAS = {"xgboost": "xgboost", "skops": "skops", "onnx": "onnx", "onnxruntime": "onnx"}
+# What ordinary models hold beyond the types that skops trusts by itself.
+_EXPECTED_TYPES = re.compile(
+    r"collections\.(OrderedDict|defaultdict)|numpy\.dtype|functools\.partial"
+    r"|lightgbm\.(basic\.Booster|sklearn\.LGBM\w+)|xgboost\.(core\.Booster|sklearn\.XGB\w+)"
+    r"|sklearn\.tree\._tree\.Tree|sklearn\.utils\.(_bunch\.Bunch|validation\.check_array)"
+    r"|sklearn\.(_loss|calibration|compose|ensemble\._hist_gradient_boosting|metrics|neighbors"
+    r"|neural_network|model_selection)(\.[a-z_]+)*\._?[A-Z]\w+"
+)
 
 
-def load_model(section: ModelSection, folder: Path) -> Any:
+def load_model(section: ModelSection, folder: Path, *, allow_pickle: bool = False) -> Any:
     """The user's model object, or None where the decisions are recorded in the data."""
+    if section.url:
+        return Endpoint(section.url, section.batch_size, section.timeout, section.retries)
     if section.python:
-        return _import_object(section.python, folder)
-    return _read_lightgbm(section.path) if section.path else None
-
-
-def _read_lightgbm(path: Path) -> Any:
-    import lightgbm
-
+        found = import_object(section.python, folder)
+        plain = inspect.isfunction(found)
+        return ImportedFunction(section.python, folder.resolve()) if plain else found
+    if section.path is None:
+        return None
+    if allow_pickle:
+        # A pickle may refer to classes in a module beside the audit file.
+        use_folder(folder)
     try:
-        text = path.read_text(encoding="utf-8")
-        if not text.startswith("tree"):
-            raise ValueError("it is not a LightGBM text model")
-        return lightgbm.Booster(model_str=text)
-    except (OSError, ValueError, lightgbm.basic.LightGBMError) as problem:
-        raise SettingError(f"cannot load {path}: {problem}", ("model", "path")) from problem
+        return read_model(section.path, allow_pickle=allow_pickle)
+    except AuditError as problem:
+        raise SettingError(str(problem), ("model", "path")) from problem
 
 
-def _import_object(reference: str, folder: Path) -> Any:
-    module, _, name = reference.partition(":")
-    if not name:
-        raise SettingError("'python' takes the form 'module:name'.", ("model", "python"))
-    # It stays on the path: worker processes import the module again.
-    sys.path.insert(0, str(folder.resolve()))
+def read_model(path: Path, *, allow_pickle: bool = False) -> Any:
+    content = read_bytes(path, limits.FILE_BYTES)
+    kind, read = _recognise(path, content, allow_pickle)
     try:
-        return getattr(importlib.import_module(module), name)
-    except Exception as problem:
-        message = f"cannot import '{reference}': {type(problem).__name__}: {problem}"
-        raise SettingError(message, ("model", "python")) from problem
+        return read(content)
+    except AuditError:
+        raise
+    except (Exception, SystemExit) as problem:
+        if isinstance(problem, ModuleNotFoundError) and problem.name in _EXTRAS:
+            extra = f"pip install 'auditkit[{_EXTRAS[problem.name]}]'"
+            raise AuditError(f"{path} needs an extra: {extra}") from problem
+        cause = (str(problem).splitlines() or [type(problem).__name__])[0]
+        raise AuditError(f"{path} cannot be read as {kind}: {cause}") from problem
+
+
+def _recognise(path: Path, content: bytes, allow_pickle: bool) -> tuple[str, Callable[..., Any]]:
+    if re.match(rb"(\xef\xbb\xbf)?tree\r?\n", content):
+        return "a LightGBM model", lambda text: lightgbm_model.read(text.decode("utf-8-sig"))
+    if content.startswith(b"{") and b"learner" in content[:1000]:
+        return "an XGBoost model", xgboost_model.read
+    if content.startswith(b"PK\x03\x04") and b"schema.json" in content:
+        return "a skops file", lambda archive: _read_skops(path, archive, allow_pickle)
+    if content.startswith(b"\x80") or _PICKLE_SUFFIXES & {s.lower() for s in path.suffixes}:
+        if not allow_pickle:
+            raise AuditError(
+                f"{path} is a pickle, and loading one runs the code inside it. "
+                f"If you trust its source, pass {_FLAG}."
+            )
+        import joblib
+
+        return "a pickle", lambda pickled: joblib.load(BytesIO(pickled))
+    if content.startswith(b"\x08") or path.suffix.lower() == ".onnx":
+        return "an ONNX model", onnx_model.read
+    raise AuditError(
+        f"{path} is not a saved model that can be read. Those are LightGBM text, XGBoost JSON or "
+        "UBJ (from save_model), ONNX, skops, pickle and joblib. For another, use 'model.python'."
+    )
+
+
+def _read_skops(path: Path, content: bytes, allow_any: bool) -> Any:
+    import skops.io
+
+    refuse_large_zip(path, content, limits.FILE_BYTES)
+    types = skops.io.get_untrusted_types(data=content)
+    unexpected = [name for name in types if not _EXPECTED_TYPES.fullmatch(name)]
+    if unexpected and not allow_any:
+        raise AuditError(
+            f"{path} refers to {listing(unexpected)}, and loading it can run that code, as a "
+            f"pickle does. If you trust its source, pass {_FLAG}."
+        )
+    return skops.io.loads(content, trusted=types)

@@ -1,7 +1,6 @@
 """LightGBM models, fed the exact matrix that they were trained to read."""
 
 import sys
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,27 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditkit.errors import AuditError, listing
-from auditkit.inputs.values import distinct_values, positions
+from auditkit.errors import AuditError
 from auditkit.models.base import Model, as_class_columns
-from auditkit.models.columns import match_columns
+from auditkit.models.columns import input_columns
+from auditkit.models.encoding import MatrixEncoder, category_notes
+from auditkit.models.lightgbm_categories import find_categories, share_unlike_training
 
-
-@dataclass(frozen=True)
-class MatrixEncoder:
-    """Turns a frame into the booster's input: its column order and its own category codes."""
-
-    columns: list[Any]
-    categories: dict[Any, list[Any]]
-
-    def __call__(self, frame: pd.DataFrame) -> NDArray[np.float64]:
-        return np.column_stack([self.encode(name, frame[name]) for name in self.columns])
-
-    def encode(self, name: Any, values: pd.Series) -> NDArray[np.float64]:
-        if name not in self.categories:
-            return values.to_numpy(dtype=float, na_value=np.nan)
-        codes = positions(values, self.categories[name])
-        return np.where(codes < 0, np.nan, codes)
+_PROBABILITY_OBJECTIVES = ("binary", "cross_entropy", "multiclass", "multiclassova")
 
 
 def booster_of(native: Any) -> Any:
@@ -48,40 +33,46 @@ def feature_names(booster: Any) -> list[str] | None:
 
 def adapt(native: Any, X: pd.DataFrame) -> Model:
     booster = booster_of(native)
-    names = feature_names(booster)
-    if names is None and X.shape[1] != booster.num_feature():
-        raise AuditError(
-            f"The model has {booster.num_feature()} unnamed inputs and the data {X.shape[1]} "
-            "features. List the inputs, in order, under 'data.features'."
-        )
-    columns = match_columns(names, X.columns) if names else list(X.columns)
-    encoder = MatrixEncoder(columns, _categories(booster, X[columns]))
+    header = _header(booster)
+    columns = input_columns(feature_names(booster), booster.num_feature(), X)
+    seen = dict(zip(columns, header["feature_infos"].split(), strict=True))
+    categories = find_categories(X, seen, booster.pandas_categorical or [])
+    notes = category_notes(X, categories) + [
+        f"Most values of '{name}' lie outside what the model was trained on. Check its unit."
+        for name in columns
+        if name not in categories and share_unlike_training(X[name], seen[name]) > 0.5
+    ]
+    raw = header.get("objective", "custom").split()[0] not in _PROBABILITY_OBJECTIVES
+    if raw and booster.num_model_per_iteration() > 1:
+        raise AuditError("This LightGBM model gives raw scores. Wrap it in a function of your own.")
     count = max(booster.num_model_per_iteration(), 2)
-    classes = np.asarray(getattr(native, "classes_", range(count))).tolist()
-    description = f"LightGBM, {booster.num_trees()} trees"
-    return Model(description, classes, partial(_predict, booster), encoder, native)
+    return Model(
+        f"LightGBM, {booster.num_trees()} trees",
+        np.asarray(getattr(native, "classes_", range(count))).tolist(),
+        partial(_predict, booster),
+        MatrixEncoder(columns, categories),
+        native,
+        notes=notes,
+        raw_scores=raw,
+    )
+
+
+def read(text: str) -> Any:
+    """A Booster from its saved text."""
+    import lightgbm
+
+    lines = text.splitlines()
+    if "end of trees" not in lines:
+        raise ValueError("the file is cut off")
+    # With tree sizes the library parses in threads, where a damaged tree aborts the process.
+    whole = [line for line in lines if not line.startswith("tree_sizes=")]
+    return lightgbm.Booster(model_str="\n".join(whole) + "\n")
+
+
+def _header(booster: Any) -> dict[str, str]:
+    lines = booster.model_to_string(num_iteration=1).partition("\n\n")[0].splitlines()
+    return dict(line.split("=", 1) for line in lines if "=" in line)
 
 
 def _predict(booster: Any, matrix: NDArray[np.float64]) -> NDArray[np.float64]:
     return as_class_columns(booster.predict(matrix))
-
-
-def _categories(booster: Any, X: pd.DataFrame) -> dict[Any, list[Any]]:
-    """The booster stores its category lists in column order, but not whose they are."""
-    lists = booster.pandas_categorical or []
-    declared = booster.params.get("categorical_column", booster.params.get("categorical_feature"))
-    indices = declared if isinstance(declared, list) else []
-    textual = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
-    marked = [name for i, name in enumerate(X) if name in textual or i in indices]
-    owners = next((names for names in (marked, textual) if len(names) == len(lists)), None)
-    if owners is None:
-        raise AuditError(
-            f"The model has {len(lists)} categorical inputs, but {len(marked)} columns hold "
-            f"categories or text ({listing(marked)})."
-        )
-    for name, categories in zip(owners, lists, strict=True):
-        if (positions(distinct_values(X[name]), categories) < 0).all():
-            raise AuditError(
-                f"No value of '{name}' is among the model's categories: {listing(categories)}."
-            )
-    return dict(zip(owners, lists, strict=True))

@@ -1,0 +1,60 @@
+"""Checks the frames and columns that a program passes in."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditkit.errors import AuditError, listing
+from auditkit.inputs.table.grid import refuse_shape
+
+
+def as_frame(X: Any, names: list[Any] | None) -> pd.DataFrame:
+    """An array takes `names` for its columns, if there is one for each."""
+    if not isinstance(X, pd.DataFrame):
+        if hasattr(X, "to_pandas"):
+            return as_frame(X.to_pandas(), names)
+        if hasattr(X, "toarray") or np.ndim(X) != 2:
+            raise AuditError("X must be a DataFrame or a dense two-dimensional array.")
+        named = names if names and len(names) == np.shape(X)[1] else None
+        X = pd.DataFrame(X, columns=named).infer_objects()
+    if not len(X):
+        raise AuditError("The data has no rows.")
+    refuse_shape(*X.shape)
+    spelt = X.columns.map(str)
+    if spelt.has_duplicates:
+        raise AuditError(f"X repeats the column {listing(spelt[spelt.duplicated()])}.")
+    return X
+
+
+def as_column(values: Any, X: pd.DataFrame, name: str) -> pd.Series:
+    if isinstance(values, str):
+        raise AuditError(f"'{name}' takes a column's values, not its name.")
+    if np.ndim(values) == 2 and np.shape(values)[1] == 1:
+        values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else np.ravel(values)
+    if np.ndim(values) != 1:
+        raise AuditError(f"'{name}' must be one column of values.")
+    return aligned(values, X, name, pd.Series)
+
+
+def aligned(values: Any, X: pd.DataFrame, name: str, form: Any = pd.DataFrame) -> Any:
+    """Rows are matched by position, so an index that says otherwise is refused."""
+    indexed = isinstance(values, pd.Series | pd.DataFrame)
+    values = form(values)
+    if len(values) != len(X):
+        raise AuditError(f"'{name}' has {len(values):,} rows, but X has {len(X):,}.")
+    if indexed and not values.index.equals(X.index) and values.index.isin(X.index).all():
+        raise AuditError(
+            f"'{name}' holds the rows of X in another order. Reindex it like X, or pass its bare "
+            "values to match them by position."
+        )
+    return values.reset_index(drop=True)
+
+
+def join(*frames: pd.DataFrame | None) -> pd.DataFrame:
+    """Every column that settings may name. The first frame to hold a name wins."""
+    columns: dict[str, pd.Series] = {}
+    for frame in frames:
+        for name, column in () if frame is None else frame.items():
+            columns.setdefault(str(name), column.reset_index(drop=True))
+    return pd.DataFrame(columns, copy=False)

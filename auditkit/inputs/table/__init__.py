@@ -1,0 +1,94 @@
+"""Reads the data file: CSV and its kin, xlsx or Parquet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from auditkit.errors import AuditError, SettingError, listing, suggest
+from auditkit.inputs import limits
+from auditkit.inputs.audit_file import DataSection
+from auditkit.inputs.files import read_bytes
+from auditkit.inputs.table.cells import Doubt, read_cells
+from auditkit.inputs.table.delimited import read_delimited
+from auditkit.inputs.table.filters import keep_rows
+from auditkit.inputs.table.grid import Grid, settle_names
+from auditkit.inputs.table.parquet import read_parquet
+from auditkit.inputs.table.workbook import read_workbook
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows, indexed from 1, and each decision taken in reading them, worded for the report.
+
+    `doubts` are columns that could be read in two ways. They matter only if the audit uses them.
+    """
+
+    frame: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    excluded_rows: int = 0
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+    has_header: bool = True
+
+
+def read_table(data: DataSection, wanted: Sequence[str] = ()) -> Table:
+    """`wanted` are the audit's names for columns, which the file may spell otherwise."""
+    try:
+        grid = _read_grid(data)
+    except SettingError:
+        raise
+    except AuditError as problem:
+        raise SettingError(str(problem), ("data", "path")) from problem
+    if not len(grid.lines):
+        raise SettingError(f"{data.path} has no rows of data.", ("data", "path"))
+    named = _named_columns(data)
+    columns = settle_names(grid, [*named.values(), *wanted])
+    for key, name in named.items():
+        require_column(name, list(columns), key, has_header=grid.has_header)
+
+    frame, notes, doubts = read_cells(columns, grid, data)
+    kept, filter_notes = keep_rows(frame, data.keep, doubts)
+    notes = grid.notes + notes + filter_notes
+    return Table(kept, notes, len(frame) - len(kept), doubts, grid.has_header)
+
+
+def require_column(
+    name: str, columns: Sequence[str], key: tuple[str | int, ...], *, has_header: bool = True
+) -> None:
+    if name in columns:
+        return
+    if copies := [column for column in columns if column.startswith(f"{name} (copy ")]:
+        message = f"several columns are called '{name}', and they differ. Name one of "
+        raise SettingError(f"{message}{listing(copies)}, or rename them in 'data.columns'.", key)
+    hint = suggest(name, columns)
+    if not has_header:
+        hint += " The file has no header: name its columns in 'data.columns', or set 'data.header'."
+    elif len(columns) == 1:
+        hint += " The file was read as one column: set 'data.separator'."
+    elif hint.startswith("Choose"):
+        hint += " If those are not the column names, give their line in 'data.header'."
+    raise SettingError(f"there is no column '{name}'. {hint}", key)
+
+
+def _read_grid(data: DataSection) -> Grid:
+    content = read_bytes(data.path, limits.FILE_BYTES)
+    if content.startswith(b"PAR1") and b"\0" in content[:1000]:
+        return read_parquet(content, data)
+    if content.startswith(b"PK\x03\x04"):
+        return read_workbook(content, data)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise AuditError(f"{data.path} is an old or password-protected workbook. Save it as xlsx.")
+    return read_delimited(content, data)
+
+
+def _named_columns(data: DataSection) -> dict[tuple[str | int, ...], str]:
+    named: dict[tuple[str | int, ...], str] = {}
+    for role in ("label", "id", "weight"):
+        if name := getattr(data, role):
+            named["data", role] = name
+    for key, names in (("features", data.features or []), ("text", data.text)):
+        named |= {("data", key, index): name for index, name in enumerate(names)}
+    by_column = data.missing if isinstance(data.missing, dict) else {}
+    for key, mapping in (("keep", data.keep), ("missing", by_column)):
+        named |= {("data", key, name): name for name in mapping}
+    return named

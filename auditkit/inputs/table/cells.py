@@ -1,0 +1,206 @@
+"""Decides what each column holds, and says so wherever that was a decision."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from auditkit.errors import listing
+from auditkit.inputs.audit_file import DataSection
+from auditkit.inputs.numbers import hundredths, parse_number
+from auditkit.inputs.table.distinct import Distinct
+from auditkit.inputs.table.grid import Grid
+from auditkit.inputs.values import positions
+
+_MARKS = {"point": ".", "comma": ","}
+# Up to this many values, a column such as 0, 1, 2, 3+ is a set of categories.
+_FEW_CATEGORIES = 10
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A column with two readings: as numbers or text, or as fractions or percentage points."""
+
+    about: Literal["numbers", "percent"]
+    message: str
+
+
+class _Unsettled(Exception):
+    """The column looks numeric, but its numbers cannot be read for certain."""
+
+
+def read_cells(
+    columns: Mapping[str, pd.Series], grid: Grid, data: DataSection
+) -> tuple[pd.DataFrame, list[str], dict[str, Doubt]]:
+    """The typed rows, the notes for the report, and the doubts."""
+    texts = {
+        name: Distinct(column, data.missing_codes(name))
+        for name, column in columns.items()
+        if not pd.api.types.is_numeric_dtype(column)
+    }
+    reader = _Reader(grid, data, texts)
+    frame = pd.DataFrame(
+        {
+            name: reader.read(name, texts[name]) if name in texts else reader.stored(name, column)
+            for name, column in columns.items()
+        },
+        copy=False,
+    )
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    notes = [f"{decision}: {', '.join(names)}." for decision, names in reader.decisions.items()]
+    return frame, notes, reader.doubts
+
+
+class _Reader:
+    def __init__(self, grid: Grid, data: DataSection, texts: Mapping[str, Distinct]) -> None:
+        self.grid, self.data = grid, data
+        self.decisions: dict[str, list[str]] = {}
+        self.doubts: dict[str, Doubt] = {}
+        self.open = set() if grid.typed else set(texts) - {data.id, *data.text}
+        numeric = [texts[name] for name in self.open if not texts[name].words.any()]
+        self.marks_in_file = {mark for column in numeric for mark in column.marks}
+
+    def note(self, decision: str, name: str, rows: int | None = None) -> None:
+        count = "" if rows is None else f" ({rows:,} row{'s' * (rows != 1)})"
+        self.decisions.setdefault(decision, []).append(f"'{name}'{count}")
+
+    def stored(self, name: str, column: pd.Series) -> pd.Series:
+        if codes := self.data.missing_codes(name):
+            declared = positions(column, codes) >= 0
+            if declared.any():
+                self.note("Declared codes were read as missing", name, int(declared.sum()))
+                column = column.astype(float).mask(declared)
+        return column
+
+    def read(self, name: str, column: Distinct) -> pd.Series:
+        if column.declared.any():
+            self.note("Declared codes were read as missing", name, column.rows(column.declared))
+        values = self._typed(name, column) if name in self.open else None
+        if values is None:
+            values = column.cells.mask(column.absent)
+            if column.trimmed:
+                self.note("Stray spaces in values were tidied", name)
+            for cell in column.cells[column.markers]:
+                self.note(f"'{cell}' was kept as a value, not read as missing", name)
+        return values.take(column.codes).reset_index(drop=True)
+
+    def _typed(self, name: str, column: Distinct) -> pd.Series | None:
+        """The distinct cells as numbers or booleans, or None where they are text."""
+        if column.absent.all():
+            return pd.Series(np.nan, index=column.cells.index)
+        if not column.numbers.any():
+            return self._booleans(name, column)
+        if column.is_code:
+            self.note("Codes were kept as text, with their leading zeros and every digit", name)
+            return None
+        if column.rows(column.words) > column.rows(column.numbers):
+            return None
+        try:
+            if column.words.any():
+                if len(column.cells) <= _FEW_CATEGORIES and column.counts[column.words].min() > 1:
+                    self.note("A few numbers and words together were read as categories", name)
+                    return None
+                raise _Unsettled(
+                    f"holds numbers, but {self._cite(column, int(column.words.argmax()))}. Correct "
+                    "it, list it in 'data.missing', or list the line in 'data.skip_lines'"
+                )
+            return self._numbers(name, column)
+        except _Unsettled as why:
+            self.note("Columns that could not be read as numbers were kept as text", name)
+            message = f"'{name}' {why}. To read the column as text, list it in 'data.text'."
+            self.doubts[name] = Doubt("numbers", message)
+            return None
+
+    def _booleans(self, name: str, column: Distinct) -> pd.Series | None:
+        if not column.words.any() or column.words.sum() > _FEW_CATEGORIES:
+            return None
+        folded = column.cells.str.lower()
+        if not folded[column.words].isin(["true", "false"]).all():
+            return None
+        self._note_markers(name, column)
+        truth = folded == "true"
+        return truth if column.words.all() else truth.astype("boolean").where(column.words)
+
+    def _numbers(self, name: str, column: Distinct) -> pd.Series:
+        mark, unit = self._decimal_mark(column), self._unit(column)
+        written = dict(column.written)
+        if mark == ",":
+            pointed = column.cells[column.pointed].items()
+            written |= {i: number for i, cell in pointed if (number := parse_number(cell))}
+        plain: Any = column.cells.to_numpy(dtype=object, copy=True)
+        for index, number in written.items():
+            plain[index] = number.readings[mark]
+        plain[~column.numbers] = "nan"
+        as_fractions = unit == "%" and self.data.percent != "points"
+        values = np.array([*map(hundredths, plain)]) if as_fractions else plain.astype(float)
+        if np.isinf(values).any():
+            raise _Unsettled(
+                f"is out of range: {self._cite(column, int(np.isinf(values).argmax()))}"
+            )
+
+        self._note_markers(name, column)
+        if written or (column.ambiguous.any() and not self.grid.writes_points):
+            self._note_notation(name, column, mark, unit)
+        whole = not as_fractions and all(text.lstrip("+-").isdigit() for text in plain)
+        return pd.Series(values.astype(np.int64) if whole and abs(values).max() < 2**53 else values)
+
+    def _decimal_mark(self, column: Distinct) -> str:
+        marks = column.marks
+        if self.data.decimal:
+            mark = _MARKS[self.data.decimal]
+            for index in (index for other, index in marks.items() if other != mark):
+                cited = self._cite(column, index)
+                raise _Unsettled(f"should have a decimal {self.data.decimal}, but {cited}")
+            return mark
+        if len(marks) > 1:
+            both = " and ".join(self._cite(column, index) for index in marks.values())
+            raise _Unsettled(f"mixes decimal points and commas: {both}. Correct one of them")
+        if marks or not column.ambiguous.any():
+            return next(iter(marks), ".")
+        plain_points = self.grid.writes_points and not column.written
+        if plain_points and "," not in self.marks_in_file:
+            return "."
+        if not plain_points and len(self.marks_in_file) == 1:
+            return next(iter(self.marks_in_file))
+        raise _Unsettled(
+            f"can be read in two ways: {self._cite(column, int(column.ambiguous.argmax()))}, which "
+            "may be thousands or a decimal. Set 'data.decimal' to point or comma"
+        )
+
+    def _unit(self, column: Distinct) -> str:
+        units = {number.unit: index for index, number in column.written.items()}
+        if "%" in units:
+            bare = column.plain & ~column.cells.isin(["0", "0.0"]).to_numpy()
+            units |= {"": int(bare.argmax())} if bare.any() else {}
+        else:
+            units.pop("", None)
+        if len(units) > 1:
+            both = " and ".join(self._cite(column, index) for index in list(units.values())[:2])
+            raise _Unsettled(f"mixes units: {both}. Use one throughout")
+        return next(iter(units), "")
+
+    def _note_markers(self, name: str, column: Distinct) -> None:
+        if column.markers.any():
+            decision = f"Among numbers, {listing(column.cells[column.markers])} was read as missing"
+            self.note(decision, name, column.rows(column.markers))
+
+    def _note_notation(self, name: str, column: Distinct, mark: str, unit: str) -> None:
+        style = "1.234,5" if mark == "," else "1,234.5"
+        if column.marks or column.ambiguous.any() or not unit:
+            self.note(f"Numbers were read in the style {style}", name)
+        if unit == "%":
+            self.note(f"12% was read as {12 if self.data.percent == 'points' else 0.12}", name)
+            if not self.data.percent:
+                self.doubts[name] = Doubt(
+                    "percent",
+                    f"'{name}' holds percentages. Set 'data.percent' to fraction if 12% stands "
+                    "for 0.12, or to points if it stands for 12.",
+                )
+        elif unit:
+            self.note(f"The currency sign {unit} was dropped", name)
+
+    def _cite(self, column: Distinct, index: int) -> str:
+        line = self.grid.lines[(column.codes == index).argmax()]
+        return f"line {line} has '{column.cells[index][:60]}'"

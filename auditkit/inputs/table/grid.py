@@ -1,0 +1,88 @@
+"""A table whose cells have been found but not yet read, and the names of its columns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit.errors import AuditError, SettingError, listing
+from auditkit.inputs import limits
+from auditkit.inputs.values import name_key
+
+
+@dataclass
+class Grid:
+    names: list[str]
+    columns: list[pd.Series]
+    # Where each row stands in the file, for messages.
+    lines: NDArray[np.int64]
+    notes: list[str] = field(default_factory=list)
+    has_header: bool = True
+    # Whether the file stores each column's type, so that text is known to be text.
+    typed: bool = False
+    # Whether its format makes 1.234 a decimal, where nothing else settles that.
+    writes_points: bool = True
+
+
+def refuse_shape(rows: int, columns: int) -> None:
+    if columns > limits.COLUMNS:
+        raise AuditError(f"the data has {columns:,} columns, and the limit is {limits.COLUMNS:,}.")
+    if rows * columns > limits.CELLS:
+        raise AuditError(f"the data has more than the limit of {limits.CELLS:,} cells.")
+
+
+def given_names(names: list[str], count: int) -> list[str]:
+    if len(names) != count:
+        message = f"{len(names)} columns are named, but the file has {count}."
+        raise SettingError(message, ("data", "columns"))
+    return names
+
+
+def settle_names(grid: Grid, wanted: Sequence[str]) -> dict[str, pd.Series]:
+    """Each column under a name of its own, spelt as the audit spells it."""
+    names = [" ".join(name.split()) for name in grid.names]
+    named = [
+        (name or f"column_{number}", column)
+        for number, (name, column) in enumerate(zip(names, grid.columns, strict=True), start=1)
+        if name or (column.notna() & (column != "")).any()
+    ]
+    unnamed = [name for name, _ in named if name not in names]
+    if unnamed and grid.has_header:
+        grid.notes.append(f"Columns without a name were given one: {listing(unnamed)}.")
+    return _respell(_separate_copies(named, grid.notes), wanted, grid.notes)
+
+
+def _separate_copies(named: list[tuple[str, pd.Series]], notes: list[str]) -> dict[str, pd.Series]:
+    by_name: dict[str, list[pd.Series]] = {}
+    for name, column in named:
+        by_name.setdefault(name, []).append(column)
+    columns = {}
+    for name, copies in by_name.items():
+        if all(copy.equals(copies[0]) for copy in copies[1:]):
+            columns[name] = copies[0]
+            if len(copies) > 1:
+                notes.append(f"The column '{name}' is repeated exactly, and was read once.")
+        else:
+            renamed = {f"{name} (copy {n})": copy for n, copy in enumerate(copies, start=1)}
+            notes.append(f"Different columns share a name, and were read as {listing(renamed)}.")
+            columns |= renamed
+    return columns
+
+
+def _respell(
+    columns: dict[str, pd.Series], wanted: Sequence[str], notes: list[str]
+) -> dict[str, pd.Series]:
+    spellings = {name_key(name): name for name in reversed(wanted)}
+    rivals = Counter(map(name_key, columns))
+    renamed = {
+        name: spellings[key]
+        for name in columns
+        if rivals[key := name_key(name)] == 1 and spellings.get(key, name) != name
+    }
+    if renamed:
+        pairs = ", ".join(f"'{old}' as '{new}'" for old, new in renamed.items())
+        notes.append(f"Column names were matched without regard to case and spacing: {pairs}.")
+    return {renamed.get(name, name): column for name, column in columns.items()}

@@ -1,0 +1,81 @@
+"""Excel workbooks. Their cells go through the same reading as those of a text file."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from io import BytesIO
+from typing import Any
+
+from auditkit.errors import AuditError, SettingError, listing, suggest
+from auditkit.inputs import limits
+from auditkit.inputs.audit_file import DataSection
+from auditkit.inputs.files import refuse_large_zip
+from auditkit.inputs.table.grid import Grid, refuse_shape
+from auditkit.inputs.table.layout import Record, find_table
+from auditkit.inputs.values import position, spell
+
+_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+def read_workbook(content: bytes, data: DataSection) -> Grid:
+    import openpyxl
+
+    try:
+        refuse_large_zip(data.path, content, limits.FILE_BYTES)
+        # Its warnings are about styles and extensions, which hold no data.
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
+            with closing(book):
+                sheet = _choose_sheet(book.worksheets, data.sheet)
+                rows = list(_records(sheet, data))
+    except AuditError:
+        raise
+    except Exception as problem:
+        raise AuditError(f"{data.path} is not a readable xlsx workbook: {problem}") from problem
+    width = max((len(cells) for _, cells in rows), default=0)
+    grid = find_table(((line, cells + [""] * (width - len(cells))) for line, cells in rows), data)
+    grid.notes.insert(0, f"The data is the sheet '{sheet.title}', with any hidden rows.")
+    return grid
+
+
+def _choose_sheet(sheets: list[Any], name: str | None) -> Any:
+    for sheet in sheets:
+        # Some programs store a wrong size, which would cut the table short.
+        sheet.reset_dimensions()
+    if name:
+        titles = [sheet.title for sheet in sheets]
+        if position(name, titles) < 0:
+            message = f"there is no sheet '{name}'. {suggest(name, titles)}"
+            raise SettingError(message, ("data", "sheet"))
+        return sheets[position(name, titles)]
+    filled = [sheet for sheet in sheets if any(map(any, sheet.iter_rows(values_only=True)))]
+    if len(filled) > 1:
+        message = f"the workbook has the sheets {listing(sheet.title for sheet in filled)}."
+        raise SettingError(f"{message} Name one in 'data.sheet'.", ("data", "sheet"))
+    return (filled or sheets)[0]
+
+
+def _records(sheet: Any, data: DataSection) -> Iterator[Record]:
+    for line, row in enumerate(sheet.iter_rows(), start=1):
+        cells = [_as_text(cell, data.decimal == "comma") for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        refuse_shape(line, len(cells))
+        yield line, cells
+
+
+def _as_text(cell: Any, decimal_comma: bool) -> str:
+    value = cell.value
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    text = spell(value)
+    if text.isdigit() and re.fullmatch("00+", cell.number_format or ""):
+        # Excel stores a ZIP code as a number, and its zeros as a format.
+        return text.zfill(len(cell.number_format))
+    # A stored number is never in doubt, so 1.234 is written in a way that has one reading.
+    text += "0" if _LIKE_THOUSANDS.fullmatch(text) else ""
+    return text.replace(".", ",") if decimal_comma else text

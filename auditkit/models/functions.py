@@ -1,0 +1,149 @@
+"""Models known only by their answers: probabilities, scores or labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from auditkit.errors import AuditError, SettingError, listing
+from auditkit.inputs.values import Lookup, distinct_values, strangers
+from auditkit.models.base import Model, as_class_columns, ask
+from auditkit.models.outcomes import decision_classes
+
+# More whole numbers than this, unless they are declared as classes, are a score.
+_MOST_UNDECLARED_LABELS = 20
+_ROUNDING = 0.005
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the user has said about the outcomes. `outcomes` are the values in the labels."""
+
+    outcomes: list[Any]
+    classes: list[Any] | None = None
+    threshold: float | None = None
+
+
+def adapt(
+    description: str,
+    function: Callable[[Any], Any],
+    prepare: Callable[[pd.DataFrame], Any],
+    native: Any,
+    X: pd.DataFrame,
+    declared: Declared,
+) -> Model:
+    answer = ask(function, prepare(X))
+    values = _as_array(answer, len(X))
+    model = Model(description, [0, 1], partial(call_for_scores, function), prepare, native)
+    if values.ndim == 2:
+        _check_probabilities(values)
+        own = list(answer.columns) if isinstance(answer, pd.DataFrame) else None
+        if own is None or own == list(range(len(own))):
+            return _with_unnamed_columns(model, values.shape[1], declared)
+        score = partial(call_for_scores, partial(_in_order, function, own))
+        return named(replace(model, classes=own, score=score), declared.classes, has_own=True)
+    if pd.isna(values).any():
+        raise AuditError(
+            f"The model returned NaN or no value for {pd.isna(values).sum():,} of {len(X):,} rows; "
+            f"the first is row {X.index[pd.isna(values).argmax()]}."
+        )
+    if _is_score(values, declared):
+        raw = bool(values.min() < 0 or values.max() > 1)
+        return named(replace(model, raw_scores=raw), declared.classes)
+    given = distinct_values(values)
+    classes = decision_classes(given, declared.outcomes, declared.classes)
+    spoken = list(range(len(classes))) if strangers(given, classes) else classes
+    score = partial(call_for_labels, function, Lookup(spoken), len(classes))
+    return replace(model, classes=classes, score=score, gives_probabilities=False)
+
+
+def named(model: Model, classes: list[Any] | None, *, has_own: bool = False) -> Model:
+    """The model with the declared names for its classes. `has_own` says it already had names."""
+    if classes is None:
+        return model
+    key = ("model", "classes")
+    if len(classes) != len(model.classes):
+        message = f"{len(classes)} classes are named, but the model has {len(model.classes)}."
+        raise SettingError(message, key)
+    places = [Lookup(model.classes).position(name) for name in classes]
+    if has_own and sorted(places) == list(range(len(places))) != places:
+        message = f"the model's own order is {listing(model.classes)}. Another would swap outcomes."
+        raise SettingError(message, key)
+    return replace(model, classes=list(classes))
+
+
+def call_for_scores(function: Callable[[Any], Any], rows: Any) -> NDArray[np.float64]:
+    answer = np.asarray(function(rows), dtype=float)
+    # A function that squeezes its answer loses the row axis of a single row.
+    return as_class_columns(answer.reshape(1, -1) if len(rows) == 1 else answer)
+
+
+def call_for_labels(
+    function: Callable[[Any], Any], classes: Lookup, count: int, rows: Any
+) -> NDArray[np.float64]:
+    labels = np.asarray(function(rows)).ravel()
+    if pd.isna(labels).any():
+        raise AuditError("The model returned a missing value in place of a label.")
+    return (classes.positions(labels)[:, None] == np.arange(count)).astype(float)
+
+
+def _as_array(answer: Any, rows: int) -> NDArray[Any]:
+    try:
+        values = np.asarray(answer)
+    except ValueError as problem:
+        raise AuditError("The model's answers are not all of one shape.") from problem
+    if values.ndim not in (1, 2) or len(values) != rows or not values.size:
+        raise AuditError(
+            f"The model answered {rows:,} rows with a {type(answer).__name__} of shape "
+            f"{values.shape}; expected a label, a score or a row of probabilities for each."
+        )
+    if values.ndim == 2 and values.shape[1] > 1:
+        return values
+    values = values.ravel()
+    if values.dtype == object and not pd.api.types.is_scalar(values[0]):
+        raise AuditError(f"The model answered a row with a {type(values[0]).__name__}.")
+    return pd.Series(values).infer_objects().to_numpy() if values.dtype == object else values
+
+
+def _is_score(values: NDArray[Any], declared: Declared) -> bool:
+    if values.dtype.kind not in "iuf":
+        return False
+    if declared.threshold is not None or (values % 1 != 0).any():
+        return True
+    given = distinct_values(values)
+    known = declared.classes or declared.outcomes
+    # 0.0 and 1.0 may be the ends of a scale of probabilities, which other rows would fill in.
+    if values.dtype.kind == "f" and set(given) <= {0, 1}:
+        as_labels = not strangers(given, known) and known not in ([0, 1], [0], [1])
+        return not as_labels and len(known) <= 2
+    return len(given) > _MOST_UNDECLARED_LABELS and bool(strangers(given, known))
+
+
+def _check_probabilities(values: NDArray[Any]) -> None:
+    count = values.shape[1]
+    try:
+        numbers = values.astype(float)
+    except (TypeError, ValueError) as problem:
+        raise AuditError(f"The model returned {count} columns, not all of numbers.") from problem
+    if (numbers < 0).any() or (abs(numbers.sum(axis=1) - 1) > _ROUNDING * count).any():
+        raise AuditError(
+            f"The model returned {count} columns that are not probabilities adding up to 1. "
+            "Return those, or labels, or one score and give a 'threshold'."
+        )
+
+
+def _with_unnamed_columns(model: Model, count: int, declared: Declared) -> Model:
+    numbered = list(range(count))
+    outcomes = declared.outcomes
+    if declared.classes or len(outcomes) != len(numbered) or not strangers(outcomes, numbered):
+        return named(replace(model, classes=numbered), declared.classes)
+    note = f"The model's probability columns were read in sorted order: {listing(outcomes)}."
+    return replace(model, classes=outcomes, notes=[note])
+
+
+def _in_order(function: Callable[[Any], Any], columns: list[Any], rows: Any) -> Any:
+    return function(rows)[columns]

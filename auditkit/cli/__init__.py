@@ -1,6 +1,7 @@
 """The command line. Any module here that defines `register(app)` adds its commands."""
 
 import importlib
+import io
 import pkgutil
 import sys
 import traceback
@@ -13,6 +14,7 @@ from auditkit.cli.terminal import EXIT_ERROR, complain
 from auditkit.errors import AuditError
 
 _DEBUG = "--debug"
+_EXIT_INTERRUPTED = 130
 
 
 def build_app() -> typer.Typer:
@@ -32,10 +34,17 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     given = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A name that the terminal cannot show must not end an audit.
+            stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: complain("Warning", str(message))
-            build_app()([word for word in given if word != _DEBUG], prog_name="auditkit")
+            _invoke([word for word in given if word != _DEBUG])
+    except KeyboardInterrupt:
+        complain("Stopped", "interrupted before the end.")
+        sys.exit(_EXIT_INTERRUPTED)
     except Exception as problem:
         # Python's own exit code for a crash is 1, which would read as a failed audit.
         if _DEBUG in given:
@@ -43,3 +52,16 @@ def main(arguments: list[str] | None = None) -> None:
         crash = f"{type(problem).__name__}: {problem} (run with {_DEBUG} for the traceback)"
         complain("Error", str(problem) if isinstance(problem, AuditError) else crash)
         sys.exit(EXIT_ERROR)
+
+
+def _invoke(words: list[str]) -> None:
+    try:
+        build_app()(words, prog_name="auditkit")
+    except SystemExit as stop:
+        # Typer swallows an interrupt, and turns some crashes into exit code 1.
+        cause = stop.__context__
+        if isinstance(cause, typer.Exit | typer.Abort):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt | EOFError | BrokenPipeError):
+            raise cause from None
+        raise

@@ -1,0 +1,71 @@
+"""`auditkit init`."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from auditkit.cli.terminal import say
+from auditkit.errors import AuditError
+from auditkit.inputs.audit_file import DataSection
+from auditkit.inputs.draft import SavedModel, draft_audit_file
+from auditkit.inputs.table import read_table
+from auditkit.models.adapt import input_names, reads_by_position
+from auditkit.models.columns import match_columns
+from auditkit.models.files import read_model
+
+
+def init(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, xlsx or Parquet file.")],
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="A saved model.")] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path(
+        "audit.yaml"
+    ),
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")] = None,
+    allow_pickle: Annotated[
+        bool,
+        typer.Option(
+            "--allow-pickle",
+            help="Load a pickle or joblib model. Loading one runs the code inside it.",
+        ),
+    ] = False,
+) -> None:
+    """Write a commented audit file for a data file."""
+    if out.exists():
+        raise AuditError(f"{out} already exists. Give another name with --out.")
+    native = read_model(model, allow_pickle=allow_pickle) if model else None
+    names = input_names(native) or []
+    table = read_table(DataSection(path=data, sheet=sheet))
+    saved = None
+    if model:
+        saved = SavedModel(
+            _relative(model, out),
+            match_columns(names, table.frame.columns) if table.has_header else [],
+            reads_by_position(native),
+            [] if getattr(native, "classes_", None) is None else list(native.classes_),
+        )
+    text = draft_audit_file(_relative(data, out), sheet, table, saved)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with out.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as problem:
+        raise AuditError(f"Cannot write {out}: {problem.strerror}.") from problem
+    rows, columns = table.frame.shape
+    say(f"Wrote {out} for {rows:,} rows and {columns:,} columns.")
+    say("Check each line, fill in those marked TO DO, such as the favourable outcome, then run:")
+    say(f"  {shlex.join(['auditkit', 'run', str(out), '--out', 'reports/audit'])}")
+
+
+def _relative(path: Path, audit_file: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.resolve(), audit_file.parent.resolve())).as_posix()
+    except ValueError:
+        # On Windows no relative path leads to another drive.
+        return path.resolve().as_posix()
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)

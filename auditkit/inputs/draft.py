@@ -1,0 +1,183 @@
+"""Drafts an audit file from a table. Whatever would change a verdict if guessed is left open."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from auditkit.errors import listing
+from auditkit.inputs.table import Table
+from auditkit.inputs.values import distinct_values, name_key, spell
+
+_WIDTH = 98
+_FEW_OUTCOMES = 5
+_FEW_GROUPS = 30
+_ID = re.compile(r"(.*_)?(id|uuid)|applicant|application|case_number|column_1")
+_SCORE = re.compile(r"(.*_)?(score|probability|proba|prob)")
+_DECISION = re.compile(r"(.*_)?(decision|prediction|predicted|pred|approved|accepted|hired)")
+_LABEL = re.compile(r"(.*_)?(label|target|outcome|actual|truth|y|default|defaulted|recid|repaid)")
+_WEIGHT = re.compile(r"(sample|survey|row)_weight")
+_PROTECTED = re.compile(
+    r"(.*_)?(race|ethnicity|sex|gender|age|religion|disability|nationality|national_origin"
+    r"|marital_status|marriage|veteran)(_(group|band|cat|category))?"
+)
+# Groups that often come as one 0/1 column each.
+_INDICATORS = {
+    "race": ("white", "black", "asian", "amind", "hipac", "native"),
+    "ethnicity": ("hispanic", "non_hispanic"),
+    "sex": ("male", "female"),
+}
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    path: str
+    inputs: list[str]
+    reads_by_position: bool
+    classes: list[Any]
+
+
+def draft_audit_file(path: str, sheet: str | None, table: Table, model: SavedModel | None) -> str:
+    frame = table.frame
+    others = frame.drop(columns=model.inputs if model else [])
+    sections = [
+        [
+            "# Paths are relative to this file.",
+            "format: 1",
+            f"title: {_yaml(f'Audit of {PurePosixPath(path).name}')}",
+        ],
+        _data(path, sheet, table, others, model),
+        _model(others, model),
+        _favourable(others, model),
+        _groups(frame),
+        ["# A bundled policy's name, or the path of your own.", "policy: baseline", "seed: 0"],
+    ]
+    return "\n\n".join("\n".join(section) for section in sections) + "\n"
+
+
+def _data(
+    path: str, sheet: str | None, table: Table, others: pd.DataFrame, model: SavedModel | None
+) -> Iterator[str]:
+    yield from _comment(f"{len(table.frame):,} rows. Columns: {', '.join(table.frame)}.")
+    for note in table.notes:
+        yield from _comment(note)
+    yield "data:"
+    yield f"  path: {_yaml(path)}"
+    if sheet:
+        yield f"  sheet: {_yaml(sheet)}"
+    if not table.has_header:
+        yield "  # The file has no header. Give the columns names of your own."
+        yield f"  columns: {_yaml_list(table.frame)}"
+    for doubt in table.doubts.values():
+        yield from _comment(f"TO DO, if the audit uses this column: {doubt.message}", "  ")
+    ids = [n for n in _matching(others, _ID) if others[n].is_unique and not others[n].hasnans]
+    if ids and table.has_header:
+        yield f"  id: {_yaml(ids[0])}"
+    labels = _labels(others)
+    yield "  # What really happened. Accuracy and error rates need it."
+    yield f"  # label: {_yaml(labels[0]) if labels else 'COLUMN'}"
+    for name in _matching(others, _WEIGHT)[:1]:
+        yield f"  # weight: {_yaml(name)}"
+    if model and model.reads_by_position:
+        yield "  # TO DO: the model has no names for its inputs. List them in its order."
+        yield "  features: []"
+    yield "  # missing: ['?', -9]              # codes for a missing value"
+    yield "  # keep: {COLUMN: {at_least: 0}}   # audit only some rows"
+
+
+def _model(others: pd.DataFrame, model: SavedModel | None) -> Iterator[str]:
+    if model:
+        yield "model:"
+        yield f"  path: {_yaml(model.path)}"
+        yield "  # threshold: 0.5        # class 1 when its score is at least this"
+        if not model.classes:
+            yield "  # classes: [no, yes]    # the label's words for its classes 0 and 1"
+        return
+    scores = [n for n in _matching(others, _SCORE) if pd.api.types.is_numeric_dtype(others[n])]
+    decisions = [n for n in _matching(others, _DECISION) if others[n].nunique() <= _FEW_OUTCOMES]
+    yield "# TO DO: what is audited. Uncomment one, or give a threshold with a score."
+    yield "model:"
+    for name in decisions or ["COLUMN"]:
+        yield f"  # decision: {_yaml(name)}"
+    for name in scores or ["COLUMN"]:
+        span = f"   # from {others[name].min():g} to {others[name].max():g}" if scores else ""
+        yield f"  # score: {_yaml(name)}{span}"
+    yield "  # threshold: NUMBER     # class 1 when the score is at least this"
+    yield "  # path: model.txt       # LightGBM, XGBoost, ONNX or skops"
+    yield "  # python: scoring:model # imports scoring.py, which runs its code"
+
+
+def _favourable(others: pd.DataFrame, model: SavedModel | None) -> Iterator[str]:
+    yield "# TO DO: the outcome that a person wants. Every fairness figure turns on it."
+    if model and model.classes:
+        yield from _comment(f"The model's classes are {listing(map(spell, model.classes))}.")
+    for name in dict.fromkeys([*_labels(others)[:1], *_matching(others, _DECISION)]):
+        if others[name].nunique() <= _FEW_OUTCOMES:
+            yield from _comment(
+                f"'{name}' holds {listing(map(spell, distinct_values(others[name])))}."
+            )
+    yield "favourable:"
+
+
+def _groups(frame: pd.DataFrame) -> Iterator[str]:
+    yield "# Chosen by their names: add any that are missing. Without a 'reference', groups are"
+    yield "# compared with the most favoured one."
+    yield "groups:"
+    found = _matching(frame, _PROTECTED)
+    for name in found:
+        if frame[name].nunique() <= _FEW_GROUPS and not _is_age(name, frame[name]):
+            values = listing(map(spell, distinct_values(frame[name])))
+            yield from _comment(values, "  ")
+            yield f"  {_yaml(name)}: {{}}"
+        elif _is_age(name, frame[name]):
+            yield f"  {_yaml(name)}: {{bands: [25, 62]}}"
+        else:
+            yield f"  # {_yaml(name)}: {{bands: [NUMBER, NUMBER]}}"
+    for group, members in _INDICATORS.items():
+        flags = [
+            n for n in frame if name_key(n) in members and frame[n].dropna().isin([0, 1]).all()
+        ]
+        if len(flags) == 1:
+            yield f"  {_yaml(flags[0])}: {{}}"
+        elif flags and group not in map(name_key, found):
+            pairs = ", ".join(f"{_yaml(name)}: {_yaml(name)}" for name in flags)
+            yield f"  {group}: {{indicators: {{{pairs}}}}}"
+    yield "  # COLUMN: {reference: VALUE}"
+
+
+def _is_age(name: str, column: pd.Series) -> bool:
+    numeric = pd.api.types.is_numeric_dtype(column)
+    return name_key(name).endswith("age") and numeric and 25 < column.max() <= 125
+
+
+def _labels(frame: pd.DataFrame) -> list[str]:
+    """Columns with few values: first those named like a label, then the last in the table."""
+    names = [*_matching(frame, _LABEL), *frame.columns[-1:]]
+    taken = _matching(frame, _PROTECTED) + _matching(frame, _DECISION)
+    return [n for n in names if n not in taken and 1 < frame[n].nunique() <= _FEW_OUTCOMES]
+
+
+def _matching(frame: pd.DataFrame, pattern: re.Pattern[str]) -> list[str]:
+    return [name for name in frame if pattern.fullmatch(name_key(name))]
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return [f"{indent}# {line}" for line in textwrap.wrap(printable, _WIDTH - len(indent))]
+
+
+def _yaml(text: str) -> str:
+    """Quoted unless it is plainly a word. JSON's strings are also YAML's."""
+    plain = re.fullmatch(r"[A-Za-z][\w./ -]*\w|\.\.?/[\w./-]+", text)
+    if plain and text.lower() not in ("true", "false", "null"):
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def _yaml_list(names: Iterable[str]) -> str:
+    return f"[{', '.join(map(_yaml, names))}]"

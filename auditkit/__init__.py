@@ -2,7 +2,8 @@
 
 from auditkit.audit import Report, audit
 from auditkit.errors import AuditError
+from auditkit.explainers.anchors.dataset import find_anchors
 from auditkit.explainers.attribution import explain
 from auditkit.subject import Subject
 
-__all__ = ["AuditError", "Report", "Subject", "audit", "explain"]
+__all__ = ["AuditError", "Report", "Subject", "audit", "explain", "find_anchors"]

@@ -7,6 +7,11 @@ rules:
     basis: House practice, borrowed from the four-fifths guideline (29 CFR 1607.4(D))
     measure: fairness.impact_ratio
     at_least: 0.80
+  no-scaffolding:
+    title: The model does not behave differently when it is being explained
+    basis: House practice
+    measure: manipulation.scaffolding
+    at_most: 0.5
   better-than-chance:
     title: The model is right more often than wrong
     basis: House practice
@@ -18,6 +23,12 @@ rules:
     basis: House practice
     measure: robustness.flip_rate
     at_most: 0.25
+    severity: warn
+  explained-decisions:
+    title: Nearly every decision is explained by a rule that holds
+    basis: House practice
+    measure: anchors.certified_share
+    at_least: 0.90
     severity: warn
   lime-fit:
     title: LIME's weights follow the model closely enough to be read

@@ -12,6 +12,8 @@ from auditkit.inputs.values import spell
 
 Codes = NDArray[np.int32]
 
+_LOOKALIKE_CHOICES = 12
+
 
 @dataclass(frozen=True)
 class Column:
@@ -87,6 +89,23 @@ class TabularDomain:
         """Each feature drawn on its own from the data."""
         donors = rng.integers(len(self.codes), size=(size, len(self.columns)))
         return np.take_along_axis(self.codes, donors, axis=0)
+
+    def lookalikes(self, rows: NDArray[np.intp], size: int, rng: np.random.Generator) -> Codes:
+        """New rows much like these: each mixes one of them with a similar one."""
+        codes = self.codes[rows]
+        own = rng.integers(len(codes), size=size)
+        others = rng.integers(len(codes), size=(size, _LOOKALIKE_CHOICES))
+        distance = np.zeros(others.shape)
+        for j, column in enumerate(self.columns):
+            if column.numeric:
+                ranks = ((column.counts.cumsum() - column.counts / 2) / len(self.codes))[
+                    codes[:, j]
+                ]
+                distance += 2 * np.abs(ranks[others] - ranks[own, None])
+            else:
+                distance += codes[others, j] != codes[own, j, None]
+        partner = others[np.arange(size), distance.argmin(axis=1)]
+        return np.where(rng.random((size, len(self.columns))) < 0.5, codes[own], codes[partner])
 
 
 def _encode(name: Any, series: pd.Series) -> tuple[Column, NDArray[np.intp]]:

@@ -145,12 +145,13 @@ def _weighted_moments(
     for row in range(len(bins)):
         # The row itself is a sample too: it matches everywhere and has weight 1.
         sums = moments[row]
-        sums[:] = 1.0
-        sums[:, -1] *= own[row]
-        sums[-1, :] *= own[row]
+        for a in range(size):
+            for b in range(size):
+                sums[a, b] = own[row] ** ((a == size - 1) + (b == size - 1))
         for start in range(0, samples, block):
             count = min(block, samples - start)
-            distance[:] = features
+            for s in range(count):
+                distance[s] = features
             for j in range(features):
                 column, wanted, matches = sample_bins[j, start:], bins[row, j], design[j + 1]
                 for s in range(count):

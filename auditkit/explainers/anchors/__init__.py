@@ -1,0 +1,1 @@
+"""Anchors: rules that fix the decision, each with a certificate of its precision."""

@@ -1,0 +1,120 @@
+"""Anchors for tables: the boxes around a row, and their samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit import seeds
+from auditkit.domains.compiled import Decider
+from auditkit.domains.grid import Box, Grid, allowed
+from auditkit.domains.predicates import Predicate
+from auditkit.explainers.anchors import moves
+from auditkit.explainers.anchors.search import Draw, Plan, Steps, Tally
+
+_EXTENSIONS = 3
+_REFERENCE_ROWS = 12_000
+_SAMPLES_A_CALL = 50_000
+
+
+class TableRules:
+    """What the search over a dataset needs of a table. It is sent whole to each worker.
+
+    Rules are shaped and compared on reference rows: a sample of `fitted`, padded with lookalikes
+    so that a rule cannot fit the accidents of a small table.
+    """
+
+    def __init__(self, decide: Decider, fitted: NDArray[np.intp], seed: int) -> None:
+        self.decide = decide
+        self.grid = Grid(decide.domain, decide, seed)
+        rng = seeds.stream(seed, "reference rows")
+        real = rng.permutation(fitted)[:_REFERENCE_ROWS]
+        padding = decide.domain.lookalikes(real, _REFERENCE_ROWS - len(real), rng)
+        codes = np.concatenate([decide.domain.codes[real], padding])
+        self.reference_classes = decide(codes)
+        self._reference_cells = self.grid.cells_of(codes)
+
+    def space(self, row: int, worth: NDArray[np.float64]) -> "BoxSpace":
+        return BoxSpace(self.grid, self.grid.cells[row], self._reference_cells, worth)
+
+    def covers(self, rule: Box) -> NDArray[np.bool_]:
+        return self.grid.rows_inside(rule, self.grid.cells)
+
+    def covers_reference(self, rule: Box) -> NDArray[np.bool_]:
+        return self.grid.rows_inside(rule, self._reference_cells)
+
+    def predicates(self, rule: Box) -> tuple[Predicate, ...]:
+        return self.grid.predicates(rule)
+
+    def tally(self, draws: list[Draw], targets: list[int], rng: np.random.Generator) -> list[Tally]:
+        sizes = np.array([draw.size for draw in draws], dtype=np.intp)
+        calls = np.flatnonzero(np.diff(np.cumsum(sizes) // _SAMPLES_A_CALL)) + 1
+        tallies: list[Tally] = []
+        for start, stop in zip([0, *calls], [*calls, len(draws)], strict=True):
+            if start == stop:
+                continue
+            part, boxes = sizes[start:stop], [draw.rule for draw in draws[start:stop]]
+            codes = self.grid.sample(boxes, part, int(rng.integers(2**63)))
+            misses = self.decide(codes) != np.repeat(targets[start:stop], part)
+            counts = self.grid.count(codes, misses, part)
+            hits = counts[:, 0, : self.grid.layout.first[1]].sum(axis=1)
+            tallies += map(Tally, part.tolist(), hits.tolist(), counts)
+        return tallies
+
+
+@dataclass
+class BoxSpace:
+    """`own` is the row's cell in each column. `worth` is what covering each of `cells` gains."""
+
+    grid: Grid
+    own: NDArray[np.int32]
+    cells: NDArray[np.int32]
+    worth: NDArray[np.float64]
+
+    def __post_init__(self) -> None:
+        self.root = self.grid.everything
+
+    def extensions(self, rule: Box, tally: Tally) -> list[Box]:
+        boxes, merits = moves.narrowings(allowed(rule), tally.detail, self.own, self.grid.layout)
+        best = np.argsort(-merits, kind="stable")[:_EXTENSIONS]
+        return [boxes[j].tobytes() for j in best.tolist() if merits[j] > 0]
+
+    def narrowest(self) -> Box:
+        box = np.zeros(len(self.root), dtype=bool)
+        box[self.own] = True
+        return box.tobytes()
+
+    def widen(self, rule: Box, plan: Plan) -> Steps[Box]:
+        """Measure the box and its shells, move its sides, and repeat."""
+        layout = self.grid.layout
+        inside: dict[Box, Tally] = {}
+        counts: dict[Box, NDArray[np.int32]] = {}
+        worths: dict[Box, float] = {}
+        for _ in range(plan.rounds):
+            shells, owners = moves.shells(allowed(rule), layout)
+            draws = [Draw(shell.tobytes(), plan.scaled(plan.batch)) for shell in shells]
+            own, *outer = yield [Draw(rule, plan.scaled(12 * plan.batch)), *draws]
+            inside[rule] = own.plus(inside.get(rule, Tally()))
+            seen = counts[rule] = own.detail + counts.get(rule, 0)
+            for j, tally in zip(owners.tolist(), outer, strict=True):
+                column = slice(layout.first[j], layout.first[j + 1])
+                seen[:, column] += tally.detail[:, column]
+            worth = moves.worth_by_cell(allowed(rule), layout, self.cells, self.worth)
+            worths[rule] = float(worth[: layout.first[1]] @ allowed(rule)[: layout.first[1]])
+            previous, rule = rule, self._reshape(rule, seen, worth, 1 - plan.aim)
+            if rule == previous and inside[rule].n > own.n:
+                break
+        halfway = (plan.aim + plan.precision) / 2
+        precise = [box for box in inside if inside[box].mean >= halfway]
+        return max(precise, key=worths.__getitem__, default=rule)
+
+    def tighten(self, rule: Box, tally: Tally, plan: Plan) -> Box | None:
+        worth = moves.worth_by_cell(allowed(rule), self.grid.layout, self.cells, self.worth)
+        aim = 0.85 * min(1 - plan.aim, 1 - tally.mean)
+        tighter = allowed(self._reshape(rule, tally.detail, worth, aim)) & allowed(rule)
+        return next((b for b in (tighter.tobytes(), self.narrowest()) if b != rule), None)
+
+    def _reshape(self, rule: Box, counts: NDArray, worth: NDArray, aim: float) -> Box:
+        return moves.reshape(
+            allowed(rule), counts, worth, self.own, self.grid.layout, aim
+        ).tobytes()

@@ -1,0 +1,164 @@
+"""Anchors for many rows at once. Only a row that no certified rule covers yet is searched."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit import seeds
+from auditkit.domains.compiled import decider_for
+from auditkit.errors import AuditError
+from auditkit.explainers.anchors.boxes import TableRules
+from auditkit.explainers.anchors.pick import Picker, union
+from auditkit.explainers.anchors.pool import Bits, Entry, Pool, unpack
+from auditkit.explainers.anchors.result import Anchors
+from auditkit.explainers.anchors.search import Certificate, Plan, find_anchor, run_together
+from auditkit.subject import Subject
+from auditkit.workers import Run, Workers
+
+# The chance that any certificate of a whole run is false.
+RISK = 0.05
+
+# Up to this many rows, each gets the thorough search.
+_FEW_ROWS = 16
+_SEARCHES_A_TASK = 16
+_LARGEST_WAVE = 256
+_SUMMARY_SIZE = 10
+_POLISH_SWEEPS = 3
+_POLISH_TRIES = 3
+# A row that another rule of the summary already decides counts for this much.
+_ALREADY_DECIDED = 0.03
+
+
+class Goal(NamedTuple):
+    """What a search is for: covering rows outside `decided`, with a price on each wrong one."""
+
+    price: float = 2.0
+    decided: Bits | None = None
+
+
+class Task(NamedTuple):
+    """Searches that share their model calls. `starts` are rules to widen instead of growing one."""
+
+    name: str
+    rows: list[int]
+    starts: list[Any]
+    plan: Plan
+    goal: Goal
+
+
+class Shared(NamedTuple):
+    rules: TableRules
+    predicted: NDArray[np.intp]
+    seed: int
+
+
+def find_anchors(
+    subject: Subject,
+    rows: Any = None,
+    precision: float = 0.95,
+    seed: int = 0,
+    jobs: int = 1,
+    *,
+    scheduler: str | None = None,
+) -> Anchors:
+    """An anchor for each of the rows at the given positions in X (default: all)."""
+    return search_dataset(
+        subject, subject.positions(rows), precision, seed, Workers(jobs, scheduler)
+    )
+
+
+def search_dataset(
+    subject: Subject,
+    rows: NDArray[np.intp],
+    precision: float,
+    seed: int,
+    workers: Workers,
+    fitted: NDArray[np.intp] | None = None,
+) -> Anchors:
+    """`fitted` are the rows on which rules are shaped and picked (default: all)."""
+    if not 0.5 <= precision <= 0.999:
+        raise AuditError(f"precision must lie between 0.5 and 0.999; got {precision}.")
+    fitted = subject.positions(fitted)
+    rules = TableRules(decider_for(subject.require_model(), subject.domain), fitted, seed)
+    pool = Pool(rules, subject.predicted, fitted)
+    distinct = seeds.stream(seed, "anchor order").permutation(np.unique(rows))
+    # The risk is shared out before anything is seen, over every search that could be run.
+    risk = RISK / (len(distinct) + _POLISH_SWEEPS * _SUMMARY_SIZE * _POLISH_TRIES)
+    quick = Plan(precision, risk, slack=0.6, beam=1, batch=48, rounds=4)
+    thorough = Plan(precision, risk, slack=0.85, beam=4, batch=128, rounds=7)
+    with workers.sharing(Shared(rules, subject.predicted, seed)) as run:
+        search = _Search(run, pool, workers)
+        if len(distinct) <= _FEW_ROWS:
+            search.wave("rows", distinct.tolist(), thorough, Goal())
+        else:
+            search.cover(distinct, quick)
+            search.polish(thorough)
+    return Anchors(subject, rows, pool, precision)
+
+
+@dataclass(frozen=True)
+class _Search:
+    run: Run
+    pool: Pool
+    workers: Workers
+
+    def cover(self, rows: NDArray[np.intp], plan: Plan) -> None:
+        """Waves grow slowly, as the first rules are broad and spare most rows a search."""
+        waiting, searched = rows, 0
+        while len(waiting):
+            self.workers.report("Anchors", len(rows) - len(waiting), len(rows))
+            size = min(max(searched // 4, 4), _LARGEST_WAVE)
+            self.wave(f"wave {searched}", waiting[:size].tolist(), plan, Goal())
+            searched, waiting = searched + size, waiting[size:]
+            waiting = waiting[self.pool.best[waiting] < 0]
+        self.workers.report("Anchors", len(rows), len(rows))
+
+    def polish(self, plan: Plan) -> None:
+        """Reshape the candidates for each place in the summary to complement the other places."""
+        for sweep in self.workers.track("Summary rules", range(_POLISH_SWEEPS), _POLISH_SWEEPS):
+            picker = Picker(self.pool.entries, plan.precision)
+            pick = picker.pick(_SUMMARY_SIZE)
+            picked = list(pick.entries)
+            for place in range(len(picked)):
+                others = picked[:place] + picked[place + 1 :]
+                starts = picker.ranked(others, pick.price, len(picked))[:_POLISH_TRIES]
+                goal = Goal(pick.price, union(others, picked[0].covered)[0])
+                self.wave(f"sweep {sweep} {place}", [e.row for e in starts], plan, goal, starts)
+                picker = Picker(self.pool.entries, plan.precision)
+                picked[place] = next(
+                    iter(picker.ranked(others, pick.price, len(picked))), picked[place]
+                )
+
+    def wave(
+        self, name: str, rows: list[int], plan: Plan, goal: Goal, starts: list[Entry] | None = None
+    ) -> None:
+        rules = [entry.certificate.rule for entry in starts] if starts else [None] * len(rows)
+        parts = [slice(at, at + _SEARCHES_A_TASK) for at in range(0, len(rows), _SEARCHES_A_TASK)]
+        tasks = [Task(f"{name} {p.start}", rows[p], rules[p], plan, goal) for p in parts]
+        for task, certificates in zip(tasks, self.run(_run_task, tasks), strict=True):
+            for row, certificate in zip(task.rows, certificates, strict=True):
+                if certificate:
+                    self.pool.add(certificate, row)
+
+
+def _run_task(shared: Shared, task: Task) -> list[Certificate | None]:
+    rng = seeds.stream(shared.seed, "anchors", task.name)
+    targets = shared.predicted[task.rows].tolist()
+    classes, (price, decided) = shared.rules.reference_classes, task.goal
+    weight = (
+        1.0 if decided is None else np.where(unpack(decided, len(classes)), _ALREADY_DECIDED, 1)
+    )
+    worths = {c: weight * np.where(classes == c, 1.0, -price) for c in set(targets)}
+    tallies: dict[int, dict] = defaultdict(dict)
+    searches = [
+        find_anchor(shared.rules.space(row, worths[c]), task.plan, tallies[c], start)
+        for row, c, start in zip(task.rows, targets, task.starts, strict=True)
+    ]
+
+    def sample(wanted: list) -> list:
+        return shared.rules.tally([d for _, d in wanted], [targets[n] for n, _ in wanted], rng)
+
+    return run_together(searches, sample)

@@ -1,6 +1,7 @@
 """The gap in decisions that remains after the declared legitimate factors."""
 
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -8,7 +9,7 @@ from auditkit.checks.base import Check, Context, Result
 from auditkit.checks.fairness import contrasts
 from auditkit.checks.fairness.outcomes import NOBODY_FAVOURED, anyone_favoured, by_groups
 from auditkit.checks.fairness.regression import adjusted_shortfalls, control
-from auditkit.checks.reference import panels
+from auditkit.checks.reference import Panel, panels
 from auditkit.errors import NotMeasurable, SettingError, suggest
 
 _MOST_LEVELS = 500
@@ -61,13 +62,39 @@ def run(context: Context) -> Result:
         raw = contrasts.compare(
             ADJUSTED_GAP.name, panel, panel.rates, contrasts.SHORTFALL, confidence
         )
-        for m in adjusted_shortfalls(
+        adjusted = adjusted_shortfalls(
             ADJUSTED_GAP.name, panel, subject.favoured, subject.weights, usable, confidence
-        ):
+        )
+        for m in adjusted:
             before = next(r for r in raw if r.slice == m.slice)
             figures = {"value": before.value, "low": before.low, "high": before.high}
             found.append(replace(m, detail=m.detail | {"raw": figures}))
+        found += _reversal(panel, found[len(found) - len(adjusted) :])
     return Result(found, {"columns": [panel.summary() for panel in columns], "controls": names})
+
+
+def _reversal(panel: Panel, found: list[Measurement]) -> list[Measurement]:
+    """A reference picked for its raw rate may be the worse treated once people are matched."""
+    rivals = {panel.grouping.labels[code] for code in panel.rivals}
+    own = [m for m in found if m.high is not None and " × ".join(m.slice.values()) in rivals]
+    if panel.declared or panel.reference is None or not own:
+        return []
+    best = min(own, key=lambda m: m.value or 0)
+    mirrored = _mirrored(best.value, min(m.low or 0 for m in own), min(m.high or 0 for m in own))
+    detail = best.detail | {
+        "reference": " × ".join(best.slice.values()),
+        "reference_n": best.n,
+        "raw": _mirrored(**best.detail["raw"]),
+    }
+    if "readings" in detail:
+        detail["readings"] = [-reading for reading in detail["readings"]]
+    where, n = panel.grouping.slice(panel.reference), best.detail["reference_n"]
+    return [replace(best, slice=where, n=n, detail=detail, **mirrored)]
+
+
+def _mirrored(value: float | None, low: float | None, high: float | None) -> dict[str, Any]:
+    ends = {"value": value, "low": high, "high": low}
+    return {key: None if end is None else -end for key, end in ends.items()}
 
 
 CHECK = Check("adjusted_gap", "The gap after controls", 14, (ADJUSTED_GAP,), run, validate)

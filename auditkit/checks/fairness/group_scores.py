@@ -21,6 +21,7 @@ from auditkit.groups import Grouping
 from auditkit.record import Measurement
 
 _CURVE_BINS, _CURVE_ROWS, _CURVE_GROUPS = 10, 20, 6
+_NOT_PROBABILITIES = "The scores are not probabilities. The calibration gap works on any scale."
 _ONE_OUTCOME = "This group's labelled rows do not hold both true outcomes."
 
 MEAN_DIFFERENCE = by_groups(
@@ -98,22 +99,26 @@ def run(context: Context) -> Result:
         means = by_group(panel.grouping, scores.merit, subject.weights)
         found += compare(MEAN_DIFFERENCE.name, panel, means, STANDARDISED, confidence)
         summaries.append(panel.summary() | {"curves": []})
+    details = {"columns": summaries, "better": "higher" if scores.higher_is_better else "lower"}
     if subject.labels is None:
         found += [Measurement(m.name, reason=NO_LABEL) for m in _LABELLED]
-        return Result(found, {"columns": summaries})
+        return Result(found, details)
 
     good, weights = subject.labels == subject.favourable, subject.weights * (subject.labels >= 0)
-    score_control = [control(pd.Series(scores.values))]
+    score_control, chance = [control(pd.Series(scores.values))], scores.chance
+    if chance is None:
+        found.append(Measurement(CALIBRATION_ERROR.name, reason=_NOT_PROBABILITIES))
     for panel, summary in zip(columns, summaries, strict=True):
         found += _areas(panel, scores, good, weights, confidence)
-        found += _calibration_errors(panel.grouping, scores, good, weights, confidence)
+        if chance is not None:
+            found += _calibration_errors(panel.grouping, chance, good, weights, confidence)
         gaps = adjusted_shortfalls(
             CALIBRATION_GAP.name, panel, good, weights, score_control, confidence
         )
         found += [size_of(m) for m in gaps]
         if len(panel.grouping.columns) == 1:
             summary["curves"] = _curves(panel.grouping, scores, good, weights, confidence)
-    return Result(found, {"columns": summaries})
+    return Result(found, details)
 
 
 def _areas(
@@ -137,12 +142,9 @@ def _areas(
 
 
 def _calibration_errors(
-    grouping: Grouping, scores: Scores, good: Mask, weights: Floats, confidence: float
+    grouping: Grouping, chance: Floats, good: Mask, weights: Floats, confidence: float
 ) -> list[Measurement]:
-    name, chance = CALIBRATION_ERROR.name, scores.chance
-    if chance is None:
-        reason = "The scores are not probabilities; the calibration gap does not need them to be."
-        return [Measurement(name, grouping.slice(c), reason=reason) for c in present(grouping)]
+    name = CALIBRATION_ERROR.name
     errors, actual = (by_group(grouping, v, weights) for v in (chance - good, good))
     level, found = stats.adjusted(confidence, len(present(grouping))), []
     for code in present(grouping):

@@ -50,7 +50,8 @@ class Subgroup:
 
     @property
     def context_text(self) -> str:
-        return " and ".join(condition.text for condition in self.context)
+        ordered = sorted(self.context, key=lambda c: (str(c.column.name), c.operator))
+        return " and ".join(condition.text for condition in ordered)
 
     def sides(self, rows: Rows) -> tuple[Mask, Mask]:
         """Which of the rows are in the subgroup, and which are its peers."""

@@ -18,7 +18,7 @@ from auditkit.record import Measurement
 
 # How far the share of all rows that is favoured may move, for a cut-off to count as near.
 NEAR = (-0.10, -0.05, 0.05, 0.10)
-_CURVE_GROUPS = 6
+_CURVE_GROUPS, _CURVE_ROWS = 6, 100
 
 NEAR_RATIO = by_groups(
     "impact_ratio_near_threshold",
@@ -134,6 +134,7 @@ def _scoring(panel: Panel, above: Mask, weights: Floats, confidence: float) -> l
 def _curves(panel: Panel, cuts: list[float], at: list[list[Measurement]]) -> list[dict[str, Any]]:
     """The largest groups' ratios, a line each."""
     lines = [line for line in zip(*at, strict=True) if any(m.judged and m.high for m in line)]
+    lines = [line for line in lines if line[0].n >= _CURVE_ROWS] or lines
     return [
         {
             "label": line[0].slice[panel.grouping.name],

@@ -58,7 +58,7 @@ def run(context: Context) -> Result:
     for attribute in protected.attributes(context):
         measurements, summary = _probe(context, attribute)
         found += [replace(m, judged=not attribute.permitted) for m in measurements]
-        summaries.append(summary)
+        summaries.append(summary | {"tested": measurements[0].value is not None})
     for measures, measure_them in (
         ((PROHIBITED_INPUTS, ATTRIBUTE_FLIPS), _require_prohibited),
         ((OLDER_WORSE, AGE_PENALTY), _age),

@@ -124,8 +124,10 @@ def _by_probability(shares: Floats, values: NDArray[Any], weights: Floats) -> li
     shares = shares[:, present]
     weighted = shares * (weights / weights.mean())[:, None]
     gram = shares.T @ weighted
-    # The ridge leaves groups that the probabilities cannot tell apart with next to no size.
-    levers = weighted @ np.linalg.inv(gram + 1e-10 * np.diag(np.diag(gram)))
+    inverse = np.linalg.inv(gram + 1e-10 * np.diag(np.diag(gram)))
+    levers = weighted @ inverse
+    # Groups that the probabilities cannot tell apart are left with next to no size.
+    floors = np.where(np.diag(inverse) * np.diag(gram) > 1e8, 1e6, 0)
     centre = np.average(values, weights=weights)
     slopes = centre + (values - centre) @ levers
     residuals = np.square(values - shares @ slopes)
@@ -140,7 +142,7 @@ def _by_probability(shares: Floats, values: NDArray[Any], weights: Floats) -> li
         blended = _reading(mean, own @ own, own @ squares, squares.sum())
         lever = inflation[j] * np.square(levers[:, j])
         unblended = _reading(
-            slopes[j], max(lever.sum(), own @ own), lever @ residuals, blended.spread
+            slopes[j], max(lever.sum(), own @ own, floors[j]), lever @ residuals, blended.spread
         )
         rows, total = shares[:, j].sum(), shares[:, j] @ values
         found[code] = Estimate(round(rows), float(total), (blended, unblended))

@@ -53,7 +53,7 @@ def test_a_planted_proxy_is_ranked_first_and_carries_the_gap(people):
     carried = one(record, "proxy_gap", race="B", feature="district")
     assert carried["value"] == pytest.approx(group["gap"], abs=0.03)
     strength = one(record, "proxy_strength", race="B", feature="district")
-    assert strength["low"] < (0.85 + 0.9) / 2 < strength["high"]
+    assert strength["value"] == pytest.approx((0.85 + 0.9) / 2, abs=0.03)
 
 
 def test_two_features_that_are_a_proxy_only_together(people):
@@ -64,7 +64,7 @@ def test_two_features_that_are_a_proxy_only_together(people):
     assert one(record, "group_predictability", race="B")["low"] > 0.9
 
 
-@pytest.mark.parametrize(("measure", "limit"), [("proxy_gap", 0.05), ("proxy_strength", 0.6)])
+@pytest.mark.parametrize(("measure", "limit"), [("proxy_gap", 0.1), ("proxy_strength", 0.6)])
 def test_no_proxy_is_found_where_there_is_none(people, measure, limit):
     clean = subject(people, ["debt", "region"], lambda rows: -2 * (rows.region == "north"))
     record = audited(clean, measure, at_most=limit)

@@ -11,6 +11,7 @@ from auditkit.checks.fairness.outcomes import NOBODY_FAVOURED, anyone_favoured, 
 from auditkit.checks.fairness.regression import adjusted_shortfalls, control
 from auditkit.checks.reference import Panel, panels
 from auditkit.errors import NotMeasurable, SettingError, suggest
+from auditkit.record import Measurement
 
 _MOST_LEVELS = 500
 
@@ -81,7 +82,7 @@ def _reversal(panel: Panel, found: list[Measurement]) -> list[Measurement]:
         return []
     best = min(own, key=lambda m: m.value or 0)
     mirrored = _mirrored(best.value, min(m.low or 0 for m in own), min(m.high or 0 for m in own))
-    detail = best.detail | {
+    detail: dict[str, Any] = best.detail | {
         "reference": " × ".join(best.slice.values()),
         "reference_n": best.n,
         "raw": _mirrored(**best.detail["raw"]),

@@ -4,7 +4,7 @@ import numpy as np
 
 from auditkit import stats
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.estimates import overall
+from auditkit.checks.estimates import Estimate, overall
 from auditkit.checks.fairness import contrasts, protected
 from auditkit.checks.fairness.outcomes import NO_LABEL, NOBODY_FAVOURED, anyone_favoured
 from auditkit.checks.fairness.subgroup_search import (
@@ -20,6 +20,7 @@ from auditkit.errors import NotMeasurable
 from auditkit.record import Measurement
 
 _MOST_REPORTED, _MOST_CONSIDERED = 3, 300
+_NEAR_TIE = 0.08
 
 GAP = Measure(
     "fairness.subgroup_gap",
@@ -56,7 +57,7 @@ def _worst(context: Context, measure: str, among: Mask) -> list[Measurement]:
     subject = context.subject
     shuffled = context.stream("subgroups", measure).permutation(np.flatnonzero(among))
     seen, unseen = np.split(shuffled, [min(len(shuffled) // 2, context.settings.fairness.rows)])
-    chosen = _distinct(_candidates(context, seen), seen) if len(seen) else []
+    chosen = _distinct(context, _candidates(context, seen), seen) if len(seen) else []
     if not chosen:
         reason = "There are too few rows in two groups to search on half and confirm on the rest."
         return [Measurement(measure, reason=reason)]
@@ -84,27 +85,40 @@ def _candidates(context: Context, rows: Rows) -> list[tuple[float, Subgroup]]:
     return search(groups, conditions, rows, subject.favoured[rows], subject.weights[rows])
 
 
-def _distinct(ranked: list[tuple[float, Subgroup]], rows: Rows) -> list[Subgroup]:
+def _distinct(context: Context, ranked: list[tuple[float, Subgroup]], rows: Rows) -> list[Subgroup]:
     """The leader, and after it only rules that look real and are about other people."""
-    chosen: list[tuple[Subgroup, Mask]] = []
-    for gap, subgroup in ranked[:_MOST_CONSIDERED]:
-        if chosen and (gap <= 0 or len(chosen) == _MOST_REPORTED):
-            break
-        members = subgroup.sides(rows)[0]
-        if all((members & m).sum() < 0.5 * min(members.sum(), m.sum()) for _, m in chosen):
-            chosen.append((subgroup, members))
-    return [subgroup for subgroup, _ in chosen]
+    left = [(gap, subgroup, subgroup.sides(rows)[0]) for gap, subgroup in ranked[:_MOST_CONSIDERED]]
+    chosen: list[Subgroup] = []
+    while left and len(chosen) < _MOST_REPORTED and (not chosen or left[0][0] > 0):
+        lead, _, leaders = left[0]
+        # Any part of a bad subgroup has its gap, and by luck a wider one. The whole of it is
+        # the rule with the most evidence.
+        kin = [item for item in left if item[0] > lead - _NEAR_TIE and _overlap(item[2], leaders)]
+        _, best, members = max(kin if lead > 0 else kin[:1], key=lambda k: _z(context, k[1], rows))
+        chosen.append(best)
+        left = [i for i in left if not (_overlap(i[2], members) or _overlap(i[2], leaders))]
+    return chosen
+
+
+def _overlap(first: Mask, second: Mask) -> bool:
+    return bool((first & second).sum() >= 0.4 * min(first.sum(), second.sum()))
+
+
+def _rates(context: Context, subgroup: Subgroup, rows: Rows) -> list[Estimate | None]:
+    favoured, weights = context.subject.favoured[rows], context.subject.weights[rows]
+    return [overall(favoured, weights * side) for side in subgroup.sides(rows)]
+
+
+def _z(context: Context, subgroup: Subgroup, rows: Rows) -> float:
+    own, peers = filter(None, _rates(context, subgroup, rows))
+    return (peers.value - own.value) / (1 / own.size + 1 / peers.size) ** 0.5
 
 
 def _confirm(
     context: Context, measure: str, subgroup: Subgroup, rows: Rows, tested: int
 ) -> Measurement:
-    subject = context.subject
     where = {"subgroup": " and ".join(filter(None, [subgroup.who_text, subgroup.context_text]))}
-    own, peers = (
-        overall(subject.favoured[rows], subject.weights[rows] * side)
-        for side in subgroup.sides(rows)
-    )
+    own, peers = _rates(context, subgroup, rows)
     if own is None or peers is None or min(own.size, peers.size) < FEWEST_ROWS:
         return Measurement(measure, where, reason="Too few unseen rows meet the rule.")
     pair, level = (own.readings[0], peers.readings[0]), stats.adjusted(context.confidence, tested)

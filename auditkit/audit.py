@@ -99,7 +99,7 @@ def audit(
         only=[only] if isinstance(only, str) else only,
         workers=Workers(jobs, scheduler),
         heading={"title": title or "Model audit", "description": None},
-        inputs=provenance.describe_inputs(subject, Sources(), excluded_rows=0),
+        inputs=provenance.describe_inputs(subject, Sources()),
     )
 
 
@@ -121,7 +121,9 @@ def audit_loaded(
             only=only,
             workers=workers,
             heading={"title": file.title or "Model audit", "description": file.description},
-            inputs=provenance.describe_inputs(loaded.subject, sources, loaded.table.excluded_rows),
+            inputs=provenance.describe_inputs(
+                loaded.subject, sources, loaded.table.excluded_rows, loaded.model_file
+            ),
         )
 
 

@@ -101,6 +101,7 @@ def _inputs(record: Record) -> dict[str, Any]:
     provenance = record["provenance"]
     return {
         "data": provenance["data"],
+        "training": provenance["training"],
         "model": {key: value for key, value in provenance["model"].items() if key != "note"},
         "subject": {key: value for key, value in record["subject"].items() if key != "notes"},
         **{key: record[key] for key in ("seed", "partial", "settings")},

@@ -15,6 +15,8 @@ JUNIT = "junit.xml"
 SUMMARY = "summary.md"
 # Lists what a run wrote, so that the next can tell it from the user's files. Signing replaces it.
 CHECKSUMS = "audit.sha256"
+# Beside each audit in an archive.
+ENTRY_DIGEST = "entry.sha256"
 STAGING = ".auditkit-saving"
 FIXED_NAMES = (RECORD, HTML, PDF, JUNIT, SUMMARY, CHECKSUMS)
 
@@ -40,11 +42,19 @@ def refuse_signed(folder: Path) -> None:
         raise AuditError(
             f"{folder} holds a signed audit, which is never overwritten. Choose another folder."
         )
-    for parent in folder.resolve().parents:
-        if os.path.exists(parent / attestation_name(1)):  # noqa: PTH110 - quiet where unreadable
+    refuse_sealed(folder)
+
+
+def refuse_sealed(folder: Path) -> None:
+    """Refuse a folder that a signature or an archive entry further up covers."""
+    place = folder.resolve()
+    seals = [(parent / attestation_name(1), "signed audit") for parent in place.parents]
+    seals += [(parent / ENTRY_DIGEST, "archive entry") for parent in (place, *place.parents)]
+    for seal, what in seals:
+        if os.path.lexists(seal):
             raise AuditError(
-                f"{folder} lies inside the signed audit {parent}, which would then no longer "
-                "verify. Choose another folder."
+                f"{folder} lies inside the {what} {seal.parent}, which would no longer verify "
+                "if anything were written there."
             )
 
 

@@ -2,6 +2,7 @@
 
 import platform
 import sys
+import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from auditkit import bundled
 from auditkit.archive import digests
 from auditkit.errors import AuditError
 from auditkit.inputs.audit_file import AuditFile
@@ -35,6 +37,7 @@ _OPTIONAL_PACKAGES = {
 _FINGERPRINTED = "so it has no digest. Its predictions on the audited rows identify it instead."
 _NOTES = {
     "code": f"The model is imported Python code, {_FINGERPRINTED}",
+    "endpoint": f"The model was reached over the network, {_FINGERPRINTED}",
     "object": f"The model was an object in memory, {_FINGERPRINTED}",
     "recorded": "No model was examined. The fingerprint is that of its recorded decisions.",
 }
@@ -60,17 +63,28 @@ class InputFile:
 
 @dataclass(frozen=True)
 class Sources:
-    """The files of an audit, digested before anything is loaded. Empty for the Python API."""
+    """The files of an audit, digested before anything is loaded. Empty for the Python API.
+
+    `reaches_out` is whether running the audit file imports code or sends rows to an endpoint.
+    """
 
     files: dict[str, InputFile | None] = field(default_factory=dict)
-    imports_code: bool = False
+    # 'code' or 'endpoint', for a model that the audit file names and that is not a file.
+    model_source: str | None = None
+    reaches_out: bool = False
 
     @classmethod
     def read(cls, audit_file: Path) -> "Sources":
         file = read_document(audit_file).parse(AuditFile)
-        paths = {"audit_file": audit_file, "data": file.data.path, "model": file.model.path}
+        paths = {
+            "audit_file": audit_file,
+            "data": file.data.path,
+            "training": file.data.training,
+            "model": file.model.path,
+        }
         files = {role: InputFile.read(path) for role, path in paths.items()}
-        return cls(files, imports_code=bool(file.model.python))
+        source = "code" if file.model.python else "endpoint" if file.model.url else None
+        return cls(files, source, bool(source or file.explanations.custom))
 
     def require_unchanged(self) -> None:
         """Called after loading, so that the digests are of what was loaded."""
@@ -84,7 +98,9 @@ class Sources:
         return {"file": file.path.name if file else None, "sha256": file.sha256 if file else None}
 
 
-def describe_inputs(subject: Subject, sources: Sources, excluded_rows: int) -> dict[str, Any]:
+def describe_inputs(
+    subject: Subject, sources: Sources, excluded_rows: int = 0, model_file: Path | None = None
+) -> dict[str, Any]:
     unlabelled = len(subject) if subject.labels is None else int((subject.labels < 0).sum())
     return {
         "audit_file": sources.entry("audit_file") if sources.files else None,
@@ -96,13 +112,14 @@ def describe_inputs(subject: Subject, sources: Sources, excluded_rows: int) -> d
             "rows_audited": len(subject),
             "rows_unlabelled": unlabelled,
         },
-        "model": _describe_model(subject, sources),
+        "training": _describe_training(subject, sources),
+        "model": _describe_model(subject, sources, model_file),
     }
 
 
-def describe_templates(used: Mapping[str, bytes], bundled: Mapping[str, bytes]) -> dict[str, Any]:
+def describe_templates(used: Mapping[str, bytes], default: Mapping[str, bytes]) -> dict[str, Any]:
     # By content: a bundled template that was replaced is still there, under another name.
-    ours = set(bundled.values())
+    ours = set(default.values())
     custom = sorted(name for name, content in used.items() if content not in ours)
     return {"sha256": digests.of_named(used), "custom": custom}
 
@@ -111,7 +128,7 @@ def describe_software() -> dict[str, Any]:
     optional = [n for m, names in _OPTIONAL_PACKAGES.items() if m in sys.modules for n in names]
     versions = {name: _version(name) for name in sorted([*_PACKAGES, *optional])}
     return {
-        "auditkit": _version("auditkit") or "not installed",
+        "auditkit": _version("auditkit") or _checkout_version(),
         "python": platform.python_version(),
         "platform": f"{platform.system()} {platform.machine()}",
         "packages": {name: version for name, version in versions.items() if version},
@@ -127,22 +144,35 @@ def _data_columns(subject: Subject) -> Iterator[tuple[str, Any]]:
     yield "weight", subject.weights
 
 
-def _describe_model(subject: Subject, sources: Sources) -> dict[str, Any]:
-    entry, note = sources.entry("model"), None
+def _describe_training(subject: Subject, sources: Sources) -> dict[str, Any] | None:
+    if subject.training is None:
+        return None
+    rows, labels = subject.training
+    columns = [(f"column {name}", rows[name]) for name in sorted(rows, key=str)]
+    values = digests.of_columns([*columns, ("label", labels)])
+    return {**sources.entry("training"), "values_sha256": values}
+
+
+def _describe_model(subject: Subject, sources: Sources, file: Path | None) -> dict[str, Any]:
+    code = InputFile.read(file) if sources.model_source == "code" else None
+    entry, note = sources.entry("model") | {"code_sha256": code.sha256 if code else None}, None
     if entry["sha256"]:
         source = "file"
     elif subject.model is None:
         source, note = "recorded", _NOTES["recorded"]
     else:
-        source = "code" if sources.imports_code else "object"
+        source = sources.model_source or "object"
         note = _NOTES[source]
         if booster := booster_of(subject.model.native):
             entry["sha256"] = digests.of_bytes(booster.model_to_string().encode())
             note = "The digest is of the text that LightGBM's save_model writes for this model."
+    return {"source": source, **entry, "predictions_sha256": _fingerprint(subject), "note": note}
+
+
+def _fingerprint(subject: Subject) -> str:
     graded = subject.scores if subject.probabilities is None else subject.probabilities
     answers = [subject.predicted, *(column for _, column in pd.DataFrame(graded).items())]
-    fingerprint = digests.of_columns((str(i), column) for i, column in enumerate(answers))
-    return {"source": source, **entry, "predictions_sha256": fingerprint, "note": note}
+    return digests.of_columns((str(index), column) for index, column in enumerate(answers))
 
 
 @cache
@@ -151,6 +181,13 @@ def _version(package: str) -> str | None:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
         return None
+
+
+def _checkout_version() -> str:
+    project = bundled.TEMPLATES.parent / "pyproject.toml"
+    if not project.is_file():
+        return "unknown"
+    return tomllib.loads(project.read_text(encoding="utf-8"))["project"]["version"]
 
 
 def _stamp(path: Path) -> tuple[int, int]:

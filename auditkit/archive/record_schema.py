@@ -19,9 +19,12 @@ class InputFile(_Part):
     sha256: Sha256 | None
 
 
-class Data(InputFile):
+class Table(InputFile):
     values_sha256: Sha256
-    """Of the values as audited, whatever file they came from."""
+    """Of the values as read, whatever file they came from."""
+
+
+class Data(Table):
     rows_read: int
     rows_excluded: int
     rows_audited: int
@@ -29,7 +32,9 @@ class Data(InputFile):
 
 
 class Model(InputFile):
-    source: Literal["file", "code", "object", "recorded"]
+    source: Literal["file", "code", "endpoint", "object", "recorded"]
+    code_sha256: Sha256 | None
+    """Of the source file of an imported model."""
     predictions_sha256: Sha256
     """Of the decisions and scores on the audited rows."""
     note: str | None
@@ -51,6 +56,7 @@ class Provenance(_Part):
     packages: dict[str, str]
     audit_file: InputFile | None
     data: Data
+    training: Table | None
     model: Model
     policy: Digest
     templates: Templates

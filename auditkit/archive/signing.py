@@ -71,6 +71,7 @@ def sign_folder(folder: Path, signing: Signing) -> int:
     """Sign an audit that is already saved, and return how many signatures it now has."""
     if not folder.is_dir():
         raise AuditError(f"{folder} is not a folder. Give the folder that 'auditkit run' wrote.")
+    contents.refuse_sealed(folder)
     with atomic.explaining(f"sign {folder}"), atomic.holding(folder):
         first = not contents.is_signed(folder)
         files, number = _first(folder) if first else _further(folder, signing.key)
@@ -84,14 +85,12 @@ def sign_folder(folder: Path, signing: Signing) -> int:
 
 
 def _first(folder: Path) -> tuple[dict[str, str], int]:
-    contents.refuse_signed(folder)
     outputs = contents.unsigned_outputs(folder)
     contents.refuse_strangers(folder, [*outputs, CHECKSUMS])
     return outputs | _other_files(folder, [*outputs, CHECKSUMS]), 1
 
 
 def _further(folder: Path, key: SigningKey) -> tuple[dict[str, str], int]:
-    contents.refuse_signed(folder.resolve().parent)
     evidence = examine(folder)
     contents.signable_files(folder)
     for signature in evidence.signatures:

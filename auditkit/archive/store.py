@@ -17,13 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from auditkit.archive import Rejected, atomic, contents, digests
-from auditkit.archive.contents import CHECKSUMS, RECORD
+from auditkit.archive.contents import CHECKSUMS, ENTRY_DIGEST, RECORD
 from auditkit.archive.records import parse_record
 from auditkit.errors import AuditError
 
 _FORMAT = 1
 _ENTRY = "entry.json"
-_ENTRY_DIGEST = "entry.sha256"
 _AUDIT = "audit"
 _INCOMING = ".incoming-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
@@ -135,7 +134,7 @@ def _append(store: Path, incoming: Path, files: dict[str, str]) -> tuple[Entry, 
             "files": files,
         }
         content = (json.dumps(fields, indent=1) + "\n").encode()
-        described = {_ENTRY: content, _ENTRY_DIGEST: contents.write_checksums({_ENTRY: content})}
+        described = {_ENTRY: content, ENTRY_DIGEST: contents.write_checksums({_ENTRY: content})}
         for name, text in described.items():
             (incoming / name).unlink(missing_ok=True)
             atomic.write_durably(incoming / name, text)
@@ -152,10 +151,10 @@ def _append(store: Path, incoming: Path, files: dict[str, str]) -> tuple[Entry, 
 
 
 def _read_entry(folder: Path, number: int, previous: str | None) -> Entry:
-    if not all((folder / name).is_file() for name in (_ENTRY, _ENTRY_DIGEST)):
-        raise Rejected(f"Entry {number} lacks its {_ENTRY} or {_ENTRY_DIGEST}.")
+    if not all((folder / name).is_file() for name in (_ENTRY, ENTRY_DIGEST)):
+        raise Rejected(f"Entry {number} lacks its {_ENTRY} or {ENTRY_DIGEST}.")
     content = (folder / _ENTRY).read_bytes()
-    if (folder / _ENTRY_DIGEST).read_bytes() != contents.write_checksums({_ENTRY: content}):
+    if (folder / ENTRY_DIGEST).read_bytes() != contents.write_checksums({_ENTRY: content}):
         raise Rejected(f"Entry {number} has been edited.")
     try:
         fields = json.loads(content)
@@ -174,7 +173,7 @@ def _verify_entry(entry: Entry, trusted: Sequence[Path]) -> None:
     with atomic.explaining(f"read {entry.folder}"):
         found = contents.digest_files(entry.folder)
     listed = {f"{_AUDIT}/{name}": digest for name, digest in entry.fields["files"].items()}
-    kept = {name: digest for name, digest in found.items() if name not in (_ENTRY, _ENTRY_DIGEST)}
+    kept = {name: digest for name, digest in found.items() if name not in (_ENTRY, ENTRY_DIGEST)}
     contents.require_same(listed, kept, since="it was archived")
     if trusted:
         from auditkit.archive.verifying import verify

@@ -14,6 +14,7 @@ from auditkit.audit import audit_loaded
 from auditkit.cli.diff import show_changes
 from auditkit.cli.options import Jobs, Scheduler
 from auditkit.cli.render import RECORD_HELP
+from auditkit.cli.run import AllowPickle
 from auditkit.cli.terminal import progress_bars, say
 from auditkit.errors import AuditError
 from auditkit.inputs.document import Document
@@ -38,15 +39,19 @@ def reproduce(
     ] = 0,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    allow_pickle: AllowPickle = False,
 ) -> None:
     """Run an audit again and list every number that differs. Exits 0 if none does, otherwise 1."""
     record = read_record(path)
     found = audit_file or _find_audit_file(record, path)
     sources = Sources.read(found)
-    if sources.imports_code and audit_file is None:
-        raise AuditError(f"{found} runs Python code. If you trust it, name it on the command line.")
+    if sources.reaches_out and audit_file is None:
+        raise AuditError(
+            f"{found} imports code or calls an endpoint. "
+            "If you trust it, name it on the command line."
+        )
     _require_recorded_inputs(record, sources)
-    loaded = _as_recorded(load_audit(found), record)
+    loaded = _as_recorded(load_audit(found, allow_pickle=allow_pickle), record)
     only = [name for name in loaded.policy.rules if name not in record["rules_skipped"]]
     with progress_bars() as progress:
         workers = Workers(jobs, scheduler, progress)
@@ -82,11 +87,11 @@ def _find_audit_file(record: Mapping[str, Any], path: Path) -> Path:
 
 def _require_recorded_inputs(record: Mapping[str, Any], sources: Sources) -> None:
     """Before anything is loaded, so that a file that was not audited is never opened as a model."""
-    for role in ("data", "model"):
+    for role in ("data", "training", "model"):
         recorded, file = record["provenance"][role], sources.files[role]
-        if file and recorded["file"] and file.sha256 != recorded["sha256"]:
+        if file and recorded and recorded["file"] and file.sha256 != recorded["sha256"]:
             raise AuditError(
-                f"{file.path} is not the audited {role}: its SHA-256 is {file.sha256[:16]}…, "
+                f"{file.path} is not the audited {role} file: its SHA-256 is {file.sha256[:16]}…, "
                 f"not {recorded['sha256'][:16]}…. To compare the two, use 'run' and then 'diff'."
             )
 
@@ -94,8 +99,13 @@ def _require_recorded_inputs(record: Mapping[str, Any], sources: Sources) -> Non
 def _as_recorded(loaded: LoadedAudit, record: Mapping[str, Any]) -> LoadedAudit:
     """The recorded policy, seed and settings, whatever the files and defaults say by now."""
     sections = {**record["settings"], "report": {"row_level": record["row_level"]}}
+    # Only the audit file may name code to import: the record could have come from anyone.
+    custom = loaded.file.explanations.custom
+    sections["explanations"] = {**sections.get("explanations", {}), "custom": {}}
     settings = Document("The recorded settings", sections).parse(Settings)
-    file = loaded.file.model_copy(update={**dict(settings), "seed": record["seed"]})
+    explanations = settings.explanations.model_copy(update={"custom": custom})
+    update = {**dict(settings), "explanations": explanations, "seed": record["seed"]}
+    file = loaded.file.model_copy(update=update)
     return replace(loaded, file=file, policy=load_policy(record["policy"]))
 
 

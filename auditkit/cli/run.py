@@ -24,6 +24,14 @@ if TYPE_CHECKING:
     from auditkit.archive.signing import Signing
 
 
+AllowPickle = Annotated[
+    bool,
+    typer.Option(
+        "--allow-pickle", help="Load a pickle or joblib model. Loading one runs the code inside it."
+    ),
+]
+
+
 def run(
     audit_file: AuditPath,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")],
@@ -32,6 +40,7 @@ def run(
     ] = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    allow_pickle: AllowPickle = False,
     key: Key = None,
     cert: Cert = None,
     timestamp_url: TimestampUrl = None,
@@ -41,7 +50,13 @@ def run(
         raise AuditError("--cert and --timestamp-url need a --key to sign with.")
     signing = prepare_signing(key, cert, timestamp_url) if key else None
     report = run_audit_file(
-        audit_file, out, only=only, jobs=jobs, scheduler=scheduler, signing=signing
+        audit_file,
+        out,
+        only=only,
+        jobs=jobs,
+        scheduler=scheduler,
+        allow_pickle=allow_pickle,
+        signing=signing,
     )
     raise typer.Exit(EXIT_CODES[report.outcome])
 
@@ -53,12 +68,13 @@ def run_audit_file(
     only: list[str] | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
+    allow_pickle: bool = False,
     signing: "Signing | None" = None,
 ) -> Report:
     destination = Destination(out, signing)
     destination.check()
     sources = Sources.read(path)
-    loaded = load_audit(path)
+    loaded = load_audit(path, allow_pickle=allow_pickle)
     with progress_bars() as progress:
         report = audit_loaded(loaded, only, Workers(jobs, scheduler, progress), sources)
         progress("Report", 0, 1)

@@ -177,3 +177,10 @@ def test_a_fault_at_any_step_adds_all_or_nothing(archive, audits, fault):
         os.utime(leftover, (0, 0))
     store.add(archive, audits[3])
     assert not list(archive.glob(".*"))
+
+
+def test_an_unsigned_entry_is_never_written_to(cli, archive, inputs, people, no_work):
+    before, audit = snapshot(archive), archive / "000001/audit"
+    for command in (["run", inputs / "audit.yaml", "--out"], ["sign", "--key", people.auditor.key]):
+        assert "inside the archive entry" in cli(*command, audit).err
+    assert snapshot(archive) == before

@@ -16,12 +16,15 @@ import auditkit
 from auditkit import bundled
 from auditkit.archive import digests
 from auditkit.archive.provenance import Sources
+from auditkit.audit import audit_loaded
 from auditkit.checks.base import Result
 from auditkit.cli.schema import json_schema
 from auditkit.demo import synthetic_loans
+from auditkit.loading import load_audit
 from auditkit.policy.loading import load_policy
 from auditkit.report.pdf import render_pdf
-from tests.evidence.conftest import AUDIT_FILE, FEATURES, snapshot, train
+from auditkit.workers import Workers
+from tests.evidence.conftest import AUDIT_FILE, FEATURES, edit, snapshot, train
 
 RULES = {"rules": {"accuracy": {"measure": "performance.accuracy", "at_least": 0.5}}}
 
@@ -63,6 +66,20 @@ def test_files_are_named_and_digested_without_their_paths(report, original_input
     canonical = json.dumps(record["policy"], sort_keys=True, separators=(",", ":"))
     assert provenance["policy"]["sha256"] == hashlib.sha256(canonical.encode()).hexdigest()
     assert str(original_inputs) not in json.dumps(record)
+
+
+def test_exclusions_and_training_rows_are_recorded(inputs):
+    synthetic_loans(50, seed=1).to_csv(inputs / "training.csv", index=False)
+    more = "training: training.csv, keep: {purpose: car}, label"
+    edit(inputs / "audit.yaml", "label", more)
+    record = audit_loaded(load_audit(inputs / "audit.yaml"), None, Workers()).to_dict()
+    data, cars = record["provenance"]["data"], (synthetic_loans(400).purpose == "car").sum()
+    assert [data[f"rows_{how}"] for how in ("read", "audited", "excluded")] == [
+        400,
+        cars,
+        400 - cars,
+    ]
+    assert record["provenance"]["training"]["sha256"] == sha256(inputs / "training.csv")
 
 
 def test_a_function_has_no_digest_but_a_fingerprint(loans):

@@ -1,6 +1,7 @@
 """`render`, `diff` and `reproduce`: what can be done with a stored record."""
 
 import json
+import pickle
 import shutil
 
 import pytest
@@ -136,3 +137,23 @@ def test_reproduce_runs_code_only_when_told_and_notices_that_it_changed(
     monkeypatch.setattr("drifting.shift", 0.02)
     ran = cli("reproduce", inputs, inputs / "audit.yaml")
     assert ran.code == 1 and "predictions" in ran.out
+
+
+def test_reproduce_imports_nothing_that_the_record_names(cli, unsigned, inputs):
+    (inputs / "planted.py").write_text("raise SystemExit(9)")
+
+    def plant(record):
+        record["settings"]["explanations"]["custom"] = {"own": {"python": "planted:explain"}}
+        rule = {"measure": "explanation.pgi", "at_least": 0, "explainers": ["custom.own"]}
+        record["policy"]["rules"]["faithful"] = rule
+
+    ran = cli("reproduce", altered(unsigned, plant), inputs / "audit.yaml")
+    assert ran.code == 2 and "planted" not in ran.err and "own" in ran.err
+
+
+def test_a_pickle_is_loaded_only_on_request(cli, inputs, brief):
+    (inputs / "model.pkl").write_bytes(pickle.dumps(train(synthetic_loans(400))))
+    edit(inputs / "audit.yaml", "model.txt", "model.pkl")
+    for command in (["run", inputs / "audit.yaml", "--out", inputs], ["reproduce", inputs]):
+        assert "--allow-pickle" in cli(*command).err
+        assert cli(*command, "--allow-pickle").code == 0

@@ -26,6 +26,8 @@ class Encoding:
         self.mean = self.points(space.data).mean(axis=0)
 
     def points(self, rows: Numbers) -> Numbers:
+        if self.is_number.all():
+            return rows
         cells = rows[..., self.column]
         missing = np.isnan(cells)
         indicated = (cells == self.level) | (missing & np.isnan(self.level))
@@ -40,6 +42,8 @@ class Encoding:
 
         A yes/no column reads as 0 and 1, like a number.
         """
+        if self.is_number.all():
+            return gradient
         columns = self.space.columns
         known = np.array([column.known for column in columns])[self.column]
         boolean = self.space.boolean[self.column]

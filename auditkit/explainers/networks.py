@@ -65,7 +65,15 @@ class Perceptron(Network):
         return special.softmax(self.logits(points), axis=1)
 
     def logits(self, points: Numbers) -> Numbers:
-        return _for_each_class(self._forward(points)[0][-1])
+        (weights, bias), *rest = self.layers
+        values = points @ (self.matrix @ weights)
+        values += self.offset @ weights + bias
+        for weights, bias in rest:
+            plain_relu = self.activation == "relu" and not self.softplus
+            values = np.maximum(values, 0, out=values) if plain_relu else self._activate(values)[0]
+            values = values @ weights
+            values += bias
+        return _for_each_class(values)
 
     def hidden(self, points: Numbers) -> Numbers:
         return self._forward(points)[0][0]
@@ -169,6 +177,19 @@ def network_of(model: Model, space: Space) -> Network:
             "categories, and this model does more than that to its inputs."
         )
     return network
+
+
+def is_stock(native: Any) -> bool:
+    """Whether these are scikit-learn's own scalers and network, which hide no other behaviour."""
+    from sklearn import preprocessing
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.neural_network import MLPClassifier
+    from sklearn.pipeline import Pipeline
+
+    scalers = (preprocessing.StandardScaler, preprocessing.MinMaxScaler, preprocessing.RobustScaler)
+    *steps, final = [step for _, step in native.steps] if type(native) is Pipeline else [native]
+    plain = all(type(step) in scalers and not getattr(step, "clip", False) for step in steps)
+    return plain and type(final) in (LogisticRegression, MLPClassifier)
 
 
 def split_pipeline(native: Any) -> tuple[list[Any], Any]:

@@ -7,6 +7,7 @@ import math
 import re
 from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,16 @@ class Space:
         ]
 
     def frame(self, rows: Numbers) -> pd.DataFrame:
-        return self.domain.frame_from_numbers(rows)
+        types: list[Any] = [column.values.dtype for column in self.columns]
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in types):
+            return self.domain.frame_from_numbers(rows)
+        # Plain numbers need no Series, which would cost as much as many models do.
+        by_column = np.array(rows.T, order="C")
+        by_column[self.whole] = by_column[self.whole].round()
+        parts = zip(self.columns, by_column, types, strict=True)
+        return pd.DataFrame(
+            {c.name: v.astype(dtype, copy=False) for c, v, dtype in parts}, copy=False
+        )
 
     def encode(self, frame: pd.DataFrame) -> Numbers:
         """The inverse of `frame`."""

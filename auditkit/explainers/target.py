@@ -1,6 +1,7 @@
 """What an explainer looks at: a model, and the space of its rows."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
@@ -9,7 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from auditkit.explainers.networks import Network, network_of
+from auditkit.errors import NotMeasurable
+from auditkit.explainers.networks import Network, is_stock, network_of
 from auditkit.explainers.space import Numbers, Space
 from auditkit.models.base import Model
 from auditkit.subject import Subject
@@ -18,6 +20,7 @@ Classes = NDArray[np.intp]
 
 _CELLS_PER_BATCH = 1_000_000
 _ROWS_PER_CALL = 20_000
+_ROWS_IN_CACHE = 2_000
 _targets: WeakKeyDictionary[Subject, "Target"] = WeakKeyDictionary()
 
 
@@ -29,17 +32,28 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True)
 class Target:
-    """`answers` are the audited model's probabilities on the data."""
+    """`answers` are the audited model's probabilities on the data.
+
+    With `direct`, a stock scikit-learn network is evaluated from its weights, several times faster.
+    """
 
     model: Model
     space: Space
     answers: Numbers
     softplus: float | None = None
+    direct: bool = False
 
     @cached_property
     def network(self) -> Network:
         """The differentiable view. Raises NotMeasurable where the model has none."""
         return replace(network_of(self.model, self.space), softplus=self.softplus)
+
+    @cached_property
+    def _shortcut(self) -> Network | None:
+        with suppress(NotMeasurable):
+            if self.direct and is_stock(self.model.native):
+                return replace(self.network, softplus=None)
+        return None
 
     def with_model(self, model: Model) -> Self:
         return replace(self, model=model)
@@ -52,9 +66,13 @@ class Target:
         """One probability for each class, for rows shaped (..., columns)."""
         flat = rows.reshape(-1, rows.shape[-1])
         answers = np.empty((len(flat), len(self.model.classes)))
-        for start in range(0, len(flat), _ROWS_PER_CALL):
-            part = slice(start, start + _ROWS_PER_CALL)
-            answers[part] = self.model.probabilities(self.space.frame(flat[part]))
+        network = self._shortcut
+        size = _ROWS_IN_CACHE if network else _ROWS_PER_CALL
+        for part in (slice(start, start + size) for start in range(0, len(flat), size)):
+            if network:
+                answers[part] = network.probabilities(network.encoding.points(flat[part]))
+            else:
+                answers[part] = self.model.probabilities(self.space.frame(flat[part]))
         return answers.reshape(*rows.shape[:-1], answers.shape[1])
 
     def score(self, rows: Numbers, classes: Classes) -> Numbers:

@@ -91,7 +91,8 @@ def _trial(context: Context, target: Target, tested: NDArray[np.intp]) -> _Trial
     subject = context.subject
     labels, folds = subject.require_labels()[tested], np.arange(len(tested)) % _FOLDS
     if getattr(subject, "training", None) is None:
-        return _Trial(target, target.space.data[tested], labels, folds, context.seed)
+        rows = target.space.data[tested]
+        return _Trial(replace(target, direct=True), rows, labels, folds, context.seed)
     X, known = subject.training  # type: ignore[attr-defined]
     order = context.stream("roar", "training").permutation(len(X))
     kept = order[known[order] >= 0][: context.settings.explanations.retraining_rows]
@@ -99,7 +100,7 @@ def _trial(context: Context, target: Target, tested: NDArray[np.intp]) -> _Trial
     both = pd.concat([subject.X.iloc[tested], X.iloc[kept]], ignore_index=True)
     space = Space(TabularDomain(both))
     return _Trial(
-        Target(target.model, space, target.model.probabilities(both)),
+        Target(target.model, space, target.model.probabilities(both), direct=True),
         space.data,
         np.concatenate([labels, known[kept]]),
         np.concatenate([folds, np.full(len(kept), -1)]),

@@ -1,7 +1,7 @@
 """Scores the explainers on a sample, block by block."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -34,7 +34,8 @@ def score(
 ) -> dict[str, Scores]:
     """Each explainer's scores, in the order of the sample's rows."""
     context = sample.context
-    job = _Job(scorer, target_of(context.subject), context.settings.explanations, explainers)
+    target = replace(target_of(context.subject), direct=True)
+    job = _Job(scorer, target, context.settings.explanations, explainers)
     parts = list(sample.split())
     predicted: Classes = context.subject.predicted
     tasks = [(sample.rows[at], predicted[sample.rows[at]], seed) for seed, at in parts]

@@ -1,6 +1,7 @@
 """Charts as inline SVG. Charts with a row for each group are HTML tables; see macros.html.j2."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Mapping, Sequence
@@ -15,11 +16,14 @@ from auditkit.report.wording import clip, printable
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = ("o", "s", "^", "D", "v")
+# More shaded intervals than this hide the lines and each other.
+_MOST_BANDS = 4
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "auditkit",
     "text.parse_math": False,
-    "font.size": 8,
+    "font.size": 7.2,
+    "legend.borderpad": 0,
     "text.color": "#1b2430",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -38,36 +42,47 @@ def plot(
     x_unit: str = "number",
     y_unit: str = "number",
     limits: Sequence[float] = (),
+    half: bool = False,
 ) -> Markup:
-    """Each series has "label", "x" and "y"; optionally "low" and "high", and "line": False."""
+    """Each series has "label", "x" and "y"; optionally "low" and "high", and "line": False.
+
+    A `half` chart is for half the page's width, as in `ui.pairs`.
+    """
     import matplotlib
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
+    from matplotlib.ticker import MaxNLocator
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         # The text stays text, so the viewer's fonts draw it, not matplotlib's.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(6.8, max(2.3, 0.19 * len(series))), layout="constrained")
+        figure = Figure(figsize=_size(len(series), half), layout="constrained")
         axes = figure.subplots()
         styles = zip(series, cycle(_COLOURS), cycle(_DASHES), cycle(_MARKERS))
-        handles = [_draw(axes, *style) for style in styles]
+        handles = [_draw(axes, *style, band=len(series) <= _MOST_BANDS) for style in styles]
         for value in limits:
             axes.axhline(value, color="#222222", linewidth=0.8, linestyle="--")
-        axes.set(xlabel=_label(x_label, 100), ylabel=_label(y_label, 42))
+        axes.set(xlabel=_label(x_label, 56 if half else 110), ylabel=_label(y_label, 36))
         for axis, unit in ((axes.xaxis, x_unit), (axes.yaxis, y_unit)):
             if unit == "share":
-                axis.set_major_formatter(PercentFormatter(1))
+                axis.set_major_formatter(lambda value, _: f"{100 * value:z.6g}%")
             elif unit == "count":
                 axis.set_major_locator(MaxNLocator(integer=True))
         if len(series) > 1:
-            figure.legend(
-                handles, [_label(s["label"], 30) for s in series], loc="outside right upper"
-            )
+            labels = [_label(s["label"], 24 if half else 34) for s in series]
+            place = "outside lower center" if half else "outside right upper"
+            figure.legend(handles, labels, loc=place, ncols=2 if half else 1)
         drawing = io.StringIO()
         figure.savefig(
             drawing, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
         )
     return _inline(drawing.getvalue(), printable(f"Chart of {y_label} by {x_label}"))
+
+
+def _size(lines: int, half: bool) -> tuple[float, float]:
+    """In inches, with room for the legend."""
+    if half:
+        return 3.3, 1.75 + (0.17 * math.ceil(lines / 2) if lines > 1 else 0)
+    return 6.8, max(1.85, 0.17 * lines)
 
 
 def _label(text: object, room: int) -> str:
@@ -82,11 +97,13 @@ def _inline(svg: str, description: str) -> Markup:
     return Markup(re.sub(r'<g id="[^"]*"', "<g", svg))
 
 
-def _draw(axes: Any, series: Mapping[str, Any], colour: str, dash: str, marker: str) -> Any:
+def _draw(
+    axes: Any, series: Mapping[str, Any], colour: str, dash: str, marker: str, *, band: bool
+) -> Any:
     def numbers(key: str) -> list[float]:
         return [float("nan") if value is None else value for value in series[key]]
 
-    if "low" in series:
+    if band and "low" in series:
         axes.fill_between(
             numbers("x"), numbers("low"), numbers("high"), color=colour, alpha=0.12, lw=0
         )

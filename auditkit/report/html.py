@@ -36,7 +36,10 @@ def render_html(record: Mapping[str, Any], templates: Path | None = None) -> str
     view = View(copy.deepcopy(record) if templates else record)
     try:
         environment = _environment(files, view)
-        environment.globals["check_section"] = partial(_check_section, environment, templates)
+        environment.globals.update(
+            summary=summarise(view, surely_a4=templates is None),
+            check_section=partial(_check_section, environment, templates),
+        )
         return _CELL.sub(_mark_long_words, environment.get_template("report.html.j2").render())
     except Exception as problem:
         if templates is None:
@@ -92,13 +95,11 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
     environment.globals.update(
         record=view.record,
         view=view,
-        summary=summarise(view),
         waivers=waivers_of(view),
         headline=statements.headline(view),
         explanation=statements.explanation(view),
         disclaimer=statements.DISCLAIMER,
         statement=partial(statements.statement, view),
-        others=statements.others,
         plot=charts.plot,
         Axis=Axis,
         axis_for=axis_for,

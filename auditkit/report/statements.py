@@ -1,9 +1,10 @@
 """The outcome and the findings in plain sentences. They state facts, never legal conclusions."""
 
 import math
+from collections.abc import Mapping
 
 from auditkit.report.view import Item, RuleView, View
-from auditkit.report.wording import clip, counted, isolated, number, series
+from auditkit.report.wording import clip, counted, isolated, number, series, slices_text, width
 
 DISCLAIMER = (
     "This report states what was measured, on the data given, against the limits of one policy. "
@@ -16,8 +17,14 @@ _SENTENCES = {
     "adverse decision",
     "fairness.false_favourable_rate": "{} of people whose true outcome was adverse get the "
     "favourable decision",
+    "fairness.unknown_share": "the group is not known for {} of rows",
+    "fairness.attribute_flip_rate": "{} of decisions change when only a protected attribute does",
     "performance.accuracy": "{} of decisions match the true outcome",
     "robustness.flip_rate": "{} of decisions can be reversed by a small change of the input",
+}
+_COMPARISONS = {
+    "fairness.adverse_ratio": "an adverse outcome is given {} times as often as for {}",
+    "fairness.impact_ratio_to_top": "the favourable outcome is given {} times as often as for {}",
 }
 _IMPACT_RATIO = "fairness.impact_ratio"
 
@@ -61,7 +68,7 @@ def explanation(view: View) -> str:
     if warned := sum(bool(r.unmet) and not r.blocking and not r.waived for r in view.rules):
         rules = counted(warned, "other rule" if blocking else "rule")
         sentences.append(f"{rules} {'raises' if warned == 1 else 'raise'} a warning.")
-    if all(f["value"] is None and f["low"] is None for rule in view.rules for f in rule.findings):
+    if not any(rule.measured for rule in view.rules):
         sentences.append("Nothing could be measured.")
     if aside := len(view.groups_set_aside):
         sentences.append(f"{counted(aside, 'group was', 'groups were')} too small to count.")
@@ -76,53 +83,53 @@ def statement(
 ) -> str:
     """What was found, by default in the rule's worst finding, and what the policy requires."""
     finding = finding or rule.worst
-    where = series(
-        f"{_name(key, name_room)} is {_name(value, name_room)}"
-        for key, value in finding["slice"].items()
-    )
+    where = _where(view, finding["slice"], name_room)
     required, reason = f"The policy requires {rule.limit}", finding["reason"] or ""
     if finding["value"] is None and finding["verdict"] != "fail":
-        return f"Not measured{f' where {where}' if where else ''}. {reason}".strip()
+        return f"Not measured{f' {where}' if where else ''}. {reason}".strip()
     fact = _fact(view, rule, finding, name_room)
-    fact = f"Where {where}, {fact}" if where else fact[0].upper() + fact[1:]
-    if finding["verdict"] == "inconclusive" and doubted_by_interval(rule, finding):
+    fact = f"{where}, {fact}" if where else fact
+    fact = fact[0].upper() + fact[1:]
+    if finding["verdict"] == "inconclusive" and _straddles(rule, finding):
         return f"{fact}. {required}, and the true figure could be {rule.interval(finding)}."
     return f"{fact}. {required}. {reason}".strip()
 
 
-def doubted_by_interval(rule: RuleView, finding: Item) -> bool:
+def _straddles(rule: RuleView, finding: Item) -> bool:
     """Whether the finding has both ends of an interval, with a limit between them."""
     low, high = finding["low"], finding["high"]
     return None not in (low, high) and any(low <= bound <= high for bound in rule.bounds)
 
 
-def others(rule: RuleView) -> str:
-    """How the rule's other findings came out, if it has any."""
-    aside = f"{counted(len(rule.set_aside), 'small group')} set aside." if rule.set_aside else ""
-    if len(rule.findings) == 1:
-        return aside
-    verdicts = [finding["verdict"] for finding in rule.findings]
-    parts = [
-        f"{count:,} {one if count == 1 else many}"
-        for verdict, one, many in (
-            ("fail", "fails", "fail"),
-            ("inconclusive", "is inconclusive", "are inconclusive"),
-            ("pass", "passes", "pass"),
-        )
-        if (count := verdicts.count(verdict))
-    ]
-    waived = sum(bool(finding["waiver"]) for finding in rule.findings)
-    excused = (
-        f"; {waived:,} {'is' if waived == 1 else 'are'} waived"
-        if waived and not rule.waived
-        else ""
-    )
-    return f"Of {len(verdicts):,} results, {series(parts)}{excused}. {aside}".strip()
+def others(rule: RuleView, room: float = math.inf) -> str:
+    """How the rule's other findings came out: the failures by name, as far as `room` allows."""
+    rest = [finding for finding in rule.findings[1:] if rule.measured]
+    failed = [finding["slice"] for finding in rest if finding["verdict"] == "fail"]
+    shown = 0
+    while shown < len(failed) and width(slices_text(failed[: shown + 1])) <= room:
+        shown += 1
+    sentences = []
+    if shown:
+        more = f" and {len(failed) - shown:,} more" if shown < len(failed) else ""
+        also = "also " if rule.verdict == "fail" else ""
+        sentences.append(f"It {also}fails for {slices_text(failed[:shown])}{more}.")
+    verdicts = [finding["verdict"] for finding in rest]
+    counts = {
+        "failed": 0 if shown else len(failed),
+        "inconclusive": verdicts.count("inconclusive"),
+        "passed": verdicts.count("pass"),
+        "set aside as too small": len(rule.set_aside),
+    }
+    if tally := [f"{count:,} {words}" for words, count in counts.items() if count]:
+        sentences.append(f"Other results: {', '.join(tally)}.")
+    if not rule.waived and (waived := [f for f in rule.findings if f["waiver"]]):
+        sentences.append(f"{counted(len(waived), 'result is', 'results are')} waived.")
+    return " ".join(sentences)
 
 
 def needs_definition(rule: RuleView) -> bool:
     """Whether the statement uses the measure's name without saying what it means."""
-    known = rule.rule["measure"] in (*_SENTENCES, _IMPACT_RATIO)
+    known = rule.rule["measure"] in (*_SENTENCES, *_COMPARISONS, _IMPACT_RATIO)
     return rule.worst["value"] is not None and not known
 
 
@@ -133,8 +140,12 @@ def _fact(view: View, rule: RuleView, finding: Item, name_room: float) -> str:
         return _SENTENCES[measure].format(value)
     reference = (view.one(measure, finding["slice"]) or {}).get("detail", {}).get("reference")
     named = _name(reference, name_room) if isinstance(reference, str) else None
+    if measure in _COMPARISONS:
+        return _COMPARISONS[measure].format(value, named or "the reference group")
     if measure != _IMPACT_RATIO:
-        return f"“{rule.measure['title']}” is {value}" + (f" against {named}" if named else "")
+        return f"“{rule.measure['title']}” is {value}" + (
+            f", compared with {named}" if named else ""
+        )
     rates = {
         " × ".join(m["slice"].values()): number(m["value"], "share")
         for m in view.by("fairness.favourable_rate", *finding["slice"])
@@ -150,3 +161,17 @@ def _fact(view: View, rule: RuleView, finding: Item, name_room: float) -> str:
 
 def _name(text: str, room: float) -> str:
     return isolated(clip(text, room))
+
+
+def _where(view: View, where: Mapping[str, str], room: float) -> str:
+    """A slice in words: 'where race is Asian, for the feature income'."""
+    conditions, topics = [], []
+    for key, value in where.items():
+        if key == "subgroup" and key not in view.record["subject"]["groups"]:
+            conditions.append(_name(value, 3 * room))
+        elif key in view.record["subject"]["groups"]:
+            conditions.append(f"{_name(key, room)} is {_name(value, room)}")
+        else:
+            topics.append(f"{_name(key, room)} {_name(value, room)}")
+    parts = (("where", conditions), ("for the", topics))
+    return ", ".join(f"{opening} {series(words)}" for opening, words in parts if words)

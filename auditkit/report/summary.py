@@ -1,7 +1,7 @@
 """What fits on page one.
 
 Paged CSS cannot drop content to make a page fit, so the room is reckoned here, in lines of body
-text, for the shorter of A4 and Letter and for a wide fallback font.
+text, for a wide fallback font and, where a user's styles could choose it, for Letter paper.
 """
 
 import math
@@ -13,6 +13,7 @@ from auditkit.report.wording import clip, width
 
 # What is left after the masthead, the outcome's heading, the tally, the facts and the small print.
 _LINES = 31.0
+_MORE_ON_A4 = 3.8
 _PAGE_LETTERS = 100
 _ENTRY_LETTERS = 84
 _BRIEF_LETTERS = 72
@@ -49,11 +50,11 @@ class Summary:
     spare_lines: float
 
 
-def summarise(view: View) -> Summary:
+def summarise(view: View, *, surely_a4: bool) -> Summary:
     title = clip(view.record["title"], 160)
     long_title = width(title) > 76
     description = clip(view.record.get("description") or "", 280)
-    room = _LINES - _lines(description, _PAGE_LETTERS)
+    room = _LINES + _MORE_ON_A4 * surely_a4 - _lines(description, _PAGE_LETTERS)
     room -= 1.4 * _lines(title, 58) if long_title else 2 * _lines(title, 41)
     room -= _lines(statements.explanation(view), _ENTRY_LETTERS)
     entries = _entries(view, room)
@@ -69,7 +70,8 @@ def _entries(view: View, room: float) -> list[Entry]:
         entry = Entry(rule, clip(rule.title, _BRIEF_LETTERS if rule.unmet else _ENTRY_LETTERS))
         if rule.unmet and all(earlier.text for earlier in entries):
             full = _in_full(view, rule)
-            reserved = 0 if index < _ALWAYS_IN_FULL else (unmet - index - 1) * _BRIEF_LINES
+            first = index < (_ALWAYS_IN_FULL if rule.blocking else 1)
+            reserved = 0 if first else (unmet - index - 1) * _BRIEF_LINES
             entry = full if full.lines + reserved <= room else entry
         if entry.lines > room:
             break
@@ -81,7 +83,7 @@ def _entries(view: View, room: float) -> list[Entry]:
 def _in_full(view: View, rule: RuleView) -> Entry:
     # Names are cut before the sentence is made, so that a long one never pushes out a number.
     text = statements.statement(view, rule, name_room=40)
-    text = clip(f"{text} {statements.others(rule)}", 6 * _ENTRY_LETTERS)
+    text = clip(f"{text} {statements.others(rule, 100)}", 6 * _ENTRY_LETTERS)
     note = rule.measure["meaning"] if statements.needs_definition(rule) else ""
     if rule.waived:
         waiver = rule.worst["waiver"]

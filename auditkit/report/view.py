@@ -47,6 +47,10 @@ class RuleView:
         return [finding for finding in self.findings if finding["verdict"] != "pass"]
 
     @property
+    def measured(self) -> bool:
+        return any(f["value"] is not None or f["verdict"] == "fail" for f in self.findings)
+
+    @property
     def limit(self) -> str:
         return wording.limit(self.rule, self.measure["unit"])
 
@@ -118,11 +122,12 @@ class View:
 
     @property
     def measures_used(self) -> list[Item]:
-        return [
+        used = [
             measure
             for name, measure in self.record["measures"].items()
             if any(m["value"] is not None for m in self._measurements[name])
         ]
+        return sorted(used, key=lambda measure: measure["title"].casefold())
 
     def by(self, measure: str, *keys: str) -> list[Item]:
         """The measurements whose slice has exactly these keys."""

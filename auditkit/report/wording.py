@@ -29,11 +29,13 @@ def number(
     # Verdicts take a value within floating-point error of a limit for the limit itself.
     near = (b for rule in rules for b in bounds(rule) if math.isclose(value, b, rel_tol=1e-12))
     exact = _decimal(next(near, value), share)
-    style = "f" if share or unit == "count" or not value or 1e-3 <= abs(value) < 1e6 else "e"
+    style = "f" if share or unit == "count" or not value or 1e-5 <= abs(value) < 1e9 else "e"
     if style == "e":
         digits = 2
     elif digits is None or unit == "count":
         digits = {"count": 0, "share": 1}.get(unit, 3)
+        while unit in ("number", "ratio") and value and abs(exact).scaleb(digits) < 1:
+            digits += 1
     sides = _sides(exact, rules, share)
     while True:
         shown = Decimal(f"{exact:.{digits}{style}}")

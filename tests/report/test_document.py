@@ -61,7 +61,15 @@ def test_a_waived_failure_does_not_hide_what_still_counts():
     )
     assert "Where race is B" in summary
     assert "partly waived" in summary
-    assert "1 fails and 1 is inconclusive; 1 is waived" in summary
+    assert "It fails for race: A. 1 result is waived." in summary
+
+
+def test_page_one_names_the_other_groups_that_failed():
+    findings = [finding("fail", f"G{i}", figures=(i / 100, 0, 0.7)) for i in range(60)]
+    summary = text_of(record("fail", rule("parity", *findings, finding("pass"))), "summary")
+    named, more = re.search(r"It also fails for race: (G1, .*?) and (\d+) more", summary).groups()
+    assert "Where race is G0," in summary
+    assert len(named.split(", ")) + int(more) == 59
 
 
 def test_a_group_set_aside_is_named_and_does_not_change_the_verdict():

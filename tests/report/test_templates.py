@@ -76,7 +76,7 @@ def test_a_template_cannot_change_the_record(folder):
 def test_the_pdf_reads_no_file_that_a_template_names(folder):
     Image.new("RGB", (6, 2)).save(outside := folder.parent / "outside.png")
     (folder / PART).write_text(f'<img src="{outside.as_uri()}">')
-    with pytest.raises(BaseException, match=r"outside\.png"):
+    with pytest.raises(AuditError, match=r"outside\.png"):
         pdf_of(RECORD, folder)
 
 

@@ -34,7 +34,7 @@ def _rules(view: View) -> str:
     rows = ["| Verdict | Rule | Finding |", "|---|---|---|"]
     for rule in view.rules:
         verdict = _SIGNS[rule.verdict] + (f" ({rule.effect})" if rule.effect else "")
-        found = f"{statements.statement(view, rule)} {statements.others(rule, 200)}"
+        found = f"{statements.statement(view, rule)} {statements.others(rule, 400)}"
         rows.append(f"| {verdict} | {_text(rule.title)} | {_text(found)} |")
     return "\n".join(rows)
 

@@ -10,6 +10,7 @@ from auditkit.checks.base import Context, Request
 from auditkit.checks.explanations import selection
 from auditkit.checks.explanations.leaderboard import CHECK
 from auditkit.cli.options import Jobs
+from auditkit.cli.run import AllowPickle
 from auditkit.cli.terminal import progress_bars, say, show_table
 from auditkit.datasets.reference import DATASETS, MODELS, load_dataset, reference_subject
 from auditkit.errors import AuditError
@@ -42,6 +43,7 @@ def leaderboard(
     ] = None,
     rows: Annotated[int | None, typer.Option(min=1, help="How many rows are scored.")] = None,
     jobs: Jobs = 1,
+    allow_pickle: AllowPickle = False,
 ) -> None:
     """Rank the explainers by the quality of their explanations of one model."""
     if (audit_file is None) == (dataset is None):
@@ -52,7 +54,7 @@ def leaderboard(
     with progress_bars() as progress:
         workers = Workers(jobs, progress=progress)
         if audit_file:
-            loaded = load_audit(audit_file)
+            loaded = load_audit(audit_file, allow_pickle=allow_pickle)
             file = loaded.file
             context = Context(loaded.subject, file, file.seed, loaded.policy.confidence)
             with loaded.document.locating():

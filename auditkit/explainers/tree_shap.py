@@ -1,6 +1,5 @@
 """Exact tree SHAP, as LightGBM and XGBoost compute it. The weights are in log-odds."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from auditkit.errors import NotMeasurable
 from auditkit.explainers.networks import split_pipeline
 from auditkit.explainers.space import Numbers
 from auditkit.explainers.target import Classes, Target
-from auditkit.models import lightgbm_model
+from auditkit.models import lightgbm_model, xgboost_model
 
 
 def tree_shap(target: Target, rows: Numbers, classes: Classes, seed: int) -> Numbers:
@@ -18,11 +17,11 @@ def tree_shap(target: Target, rows: Numbers, classes: Classes, seed: int) -> Num
     booster = lightgbm_model.booster_of(model.native)
     if booster is not None:
         contributions = _lightgbm(booster, fed)
-    elif is_xgboost(model.native):
+    elif xgboost_model.booster_of(model.native) is not None:
         contributions = _xgboost(model.native, fed)
     else:
         steps, final = split_pipeline(model.native)
-        behind = steps and (lightgbm_model.booster_of(final) is not None or is_xgboost(final))
+        behind = steps and any(m.booster_of(final) is not None for m in (lightgbm_model, xgboost_model))
         raise NotMeasurable(
             "Tree SHAP would explain the Pipeline's transformed columns, not the data's."
             if behind
@@ -45,16 +44,12 @@ def _lightgbm(booster: Any, fed: Any) -> Numbers:
     return np.asarray(booster.predict(fed, pred_contrib=True))
 
 
-def is_xgboost(native: Any) -> bool:
-    xgboost = sys.modules.get("xgboost")
-    return xgboost is not None and isinstance(native, xgboost.Booster | xgboost.XGBModel)
-
-
 def _xgboost(native: Any, fed: Any) -> Numbers:
     import xgboost
 
-    booster = native if isinstance(native, xgboost.Booster) else native.get_booster()
-    best = booster.attr("best_iteration")
+    booster = xgboost_model.booster_of(native)
+    # After early stopping, only the scikit-learn wrapper drops the later rounds.
+    best = None if booster is native else booster.attr("best_iteration")
     matrix = xgboost.DMatrix(
         fed,
         missing=getattr(native, "missing", np.nan),

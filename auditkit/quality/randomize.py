@@ -4,6 +4,7 @@ import copy
 import json
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,8 +15,7 @@ from auditkit.errors import NotMeasurable
 from auditkit.explainers.networks import dense_layers, final_inputs, split_pipeline
 from auditkit.explainers.space import Numbers
 from auditkit.explainers.target import Target
-from auditkit.explainers.tree_shap import is_xgboost
-from auditkit.models import lightgbm_model, torch_model
+from auditkit.models import lightgbm_model, torch_model, xgboost_model
 from auditkit.models.base import Model
 
 _MOST_STAGES = 4
@@ -37,6 +37,10 @@ def cascade(target: Target, rng: Generator) -> Iterator[tuple[float, Target]]:
     count, scramble = _parts(model, target, rows)
     for stage in np.array_split(np.arange(count)[::-1], min(count, _MOST_STAGES)):
         scramble(stage.tolist(), rng)
+        if xgboost_model.booster_of(model.native) is not None:
+            # After early stopping it is scored through a slice, which holds the old leaves.
+            fresh = xgboost_model.adapt(model.native, target.space.frame(data))
+            model = replace(model, score=fresh.score)
         changed = target.with_model(model)
         if not stage[-1] and np.allclose(changed.probabilities(rows), target.probabilities(rows)):
             raise NotMeasurable("Randomizing the model's numbers did not change its answers.")
@@ -52,8 +56,7 @@ def _parts(model: Model, target: Target, rows: Numbers) -> tuple[int, Scramble]:
         return len(modules), partial(_torch, list(zip(modules, twins, strict=True)))
     if (booster := lightgbm_model.booster_of(final)) is not None:
         return booster.num_trees(), partial(_lightgbm, booster)
-    if is_xgboost(final):
-        booster = final.get_booster() if hasattr(final, "get_booster") else final
+    if (booster := xgboost_model.booster_of(final)) is not None:
         return len(booster.get_dump()), partial(_xgboost, booster)
     if trees := _scikit_trees(final):
         return len(trees), partial(_scikit, trees)

@@ -25,6 +25,8 @@ REPLACEMENTS = 10
 FLOOR = 0.1
 _CANDIDATES_PER_NEIGHBOUR = 10
 _LEAST_PROBABILITY = 1e-12
+# Within its bins, LIME still feels the row's own answer by less than this.
+_STEP = 1e-3
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Block:
             name: stability.instability(change, cause, kept, floor)
             for name, cause in self._causes.items()
         }
-        return scores | {"moved": ((change > 1e-9) & kept).any(axis=1).astype(float)}
+        return scores | {"moved": ((change > _STEP) & kept).any(axis=1).astype(float)}
 
     @property
     def _top(self) -> int:

@@ -51,7 +51,8 @@ def test_loaders_read_the_public_files(data_dir, name, file, rows, features, pos
     data = load(name, data_dir / file)
     assert (len(data.X), data.y.sum()) == (rows, positives)
     subject = Subject(lambda X: np.full(len(X), 0.5), data.X)
-    assert target_of(subject).space.names == SOURCES[name].features
+    found = [name.partition("=")[0] for name in target_of(subject).space.names]
+    assert found == SOURCES[name].features
     assert len(SOURCES[name].features) == features
 
 

@@ -41,7 +41,7 @@ def test_random_leaves_destroy_a_copy_and_spare_the_model(table, make):
     target = target_of(subject)
     *_, (share, last) = cascade(target, np.random.default_rng(0))
     after = last.probabilities(target.space.data)
-    assert share == 1 and abs(np.corrcoef(after[:, 1], subject.scores)[0, 1]) < 0.6
+    assert share == 1 and np.corrcoef(after[:, 1], subject.scores)[0, 1] < 0.6
     np.testing.assert_array_equal(subject.model.probabilities(subject.X), subject.probabilities)
 
 

@@ -39,7 +39,7 @@ def run(context: Context) -> Result:
     hyperparameters(subject.require_model())  # Refuses a model that cannot be trained again.
     # Shuffling keeps only how often each outcome occurs, so decisions can stand in for labels.
     own = subject.X, subject.predicted if subject.labels is None else subject.labels
-    X, labels = getattr(subject, "training", None) or own
+    X, labels = subject.training or own
     order = context.stream("label randomization").permutation(len(X))
     kept = order[labels[order] >= 0][: context.settings.explanations.retraining_rows]
     scorer = partial(_score, X.iloc[kept], labels[kept])

@@ -82,7 +82,7 @@ def run(context: Context) -> Result:
         "curves": curves,
         "folds": _FOLDS,
         "training_rows": len(trial.split(0)[0]),
-        "declared_training": getattr(subject, "training", None) is not None,
+        "declared_training": subject.training is not None,
     }
     return Result(measurements, details)
 
@@ -90,10 +90,10 @@ def run(context: Context) -> Result:
 def _trial(context: Context, target: Target, tested: NDArray[np.intp]) -> _Trial:
     subject = context.subject
     labels, folds = subject.require_labels()[tested], np.arange(len(tested)) % _FOLDS
-    if getattr(subject, "training", None) is None:
+    if subject.training is None:
         rows = target.space.data[tested]
         return _Trial(replace(target, direct=True), rows, labels, folds, context.seed)
-    X, known = subject.training  # type: ignore[attr-defined]
+    X, known = subject.training
     order = context.stream("roar", "training").permutation(len(X))
     kept = order[known[order] >= 0][: context.settings.explanations.retraining_rows]
     # Training rows may hold values that the audited rows lack.

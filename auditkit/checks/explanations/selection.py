@@ -6,7 +6,7 @@ from auditkit.checks.base import Context, Measure
 from auditkit.errors import NotMeasurable, SettingError, suggest
 from auditkit.explainers.registry import CUSTOM, EXPLAINERS, Explainer, attribute, own_explainer
 from auditkit.explainers.target import Target, target_of
-from auditkit.models.files import _import_object
+from auditkit.models.importing import import_object
 from auditkit.record import Measurement
 
 
@@ -18,7 +18,7 @@ def known_explainers(context: Context) -> dict[str, Explainer]:
         for name, declared in context.settings.explanations.custom.items():
             function, key = declared.python, ("explanations", "custom", name)
             if isinstance(function, str):
-                function = _import_object(function, declared.folder)
+                function = import_object(function, declared.folder, key)
             if not callable(function):
                 raise SettingError(f"'{declared.python}' is not a function.", key)
             known[CUSTOM + name] = own_explainer(

@@ -21,7 +21,9 @@ def tree_shap(target: Target, rows: Numbers, classes: Classes, seed: int) -> Num
         contributions = _xgboost(model.native, fed)
     else:
         steps, final = split_pipeline(model.native)
-        behind = steps and any(m.booster_of(final) is not None for m in (lightgbm_model, xgboost_model))
+        behind = steps and any(
+            m.booster_of(final) is not None for m in (lightgbm_model, xgboost_model)
+        )
         raise NotMeasurable(
             "Tree SHAP would explain the Pipeline's transformed columns, not the data's."
             if behind

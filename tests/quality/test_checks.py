@@ -141,9 +141,7 @@ def test_the_report_says_whom_to_trust(board):
 
 
 def test_contributions_are_held_to_true_contributions(board):
-    assert (
-        measured(board, "sa", "shap")["low"] > 0.8 and measured(board, "sa", "lime")["low"] > 0.7
-    )
+    assert measured(board, "sa", "shap")["low"] > 0.8 and measured(board, "sa", "lime")["low"] > 0.7
 
 
 def test_weights_that_say_nothing_gain_nothing_from_the_column_order(logistic):

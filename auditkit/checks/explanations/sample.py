@@ -93,14 +93,14 @@ class Scored:
     exact: bool = False
 
     def overall(self) -> Measurement:
-        return self._measure(self.tag, self.sample.whole, self.sample.context.confidence)
+        return self.mean_among(self.tag, self.sample.whole, self.sample.context.confidence)
 
     def by_group(self) -> list[Measurement]:
         found = []
         for grouping, masks in self.sample.groups:
             level = stats.adjusted(self.sample.context.confidence, len(masks))
             for code, among in masks.items():
-                measured = self._measure(self.tag | grouping.slice(code), among, level)
+                measured = self.mean_among(self.tag | grouping.slice(code), among, level)
                 found.append(_unless_probable(grouping, measured))
         return found
 
@@ -114,14 +114,14 @@ class Scored:
             level = stats.adjusted(context.confidence, groups.comparisons)
             base = masks.get(groups.reference, np.zeros(len(self.values), dtype=bool))
             for code in groups.others:
-                gap = self._gap(self.tag | grouping.slice(code), masks[code], base, level)
+                gap = self.gap_between(self.tag | grouping.slice(code), masks[code], base, level)
                 gap.detail["reference"] = groups.reference_label
                 found.append(_unless_probable(grouping, gap))
         return found
 
-    def _gap(self, where: Slice, among: Mask, base: Mask, level: float) -> Measurement:
+    def gap_between(self, where: Slice, among: Mask, base: Mask, level: float) -> Measurement:
         name = self.metric.gap.name
-        own, other = (self._measure(where, mask, level) for mask in (among, base))
+        own, other = (self.mean_among(where, mask, level) for mask in (among, base))
         first, second = (self.sample.mean(self.values, mask) for mask in (among, base))
         if first is None:
             return Measurement(name, where, reason=own.reason)
@@ -136,7 +136,7 @@ class Scored:
         )
         return replace(gap, low=low, high=min(high, self.metric.most - self.metric.least))
 
-    def _measure(self, where: Slice, among: Mask, level: float) -> Measurement:
+    def mean_among(self, where: Slice, among: Mask, level: float) -> Measurement:
         name, mean = self.metric.name, self.sample.mean(self.values, among)
         if mean is None:
             reason = self.undefined if among.any() else "No row of this group was scored."

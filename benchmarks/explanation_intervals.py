@@ -1,0 +1,77 @@
+"""How often the intervals of explanation scores miss, by seeded simulation.
+
+python benchmarks/explanation_intervals.py
+
+A population of rows is scored in full, so that the true means are known. Each trial then draws an
+audit's sample from it, in whole blocks, so that rows which shared an explainer's seed stay together.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from auditkit.checks.base import Context
+from auditkit.checks.explanations import scores
+from auditkit.checks.explanations.measures import COLUMNS, STABILITY
+from auditkit.checks.explanations.sample import BLOCKS, Sample, Scored, draw_sample
+from auditkit.datasets.reference import reference_subject
+from auditkit.datasets.synthgauss import synthgauss
+from auditkit.explainers.registry import EXPLAINERS
+from auditkit.inputs.settings import Settings
+
+NAMES = ("lime", "gradient", "smoothgrad", "random")
+POPULATION, POPULATION_BLOCKS, TRIALS = 4000, 160, 400
+ROWS = {"whole": (500, 100), "group": (140, 40)}
+
+
+def population():
+    data = synthgauss(rows_per_cluster=POPULATION, features=8, clusters=4, keep=0.5)
+    subject, tuning = reference_subject(replace(data, batch_size=256), "mlp")
+    context = Context(subject, Settings.model_validate({"explanations": tuning}))
+    sample = draw_sample(context, POPULATION, by_group=False, blocks=POPULATION_BLOCKS)
+    explainers = [EXPLAINERS[name] for name in NAMES]
+    found = scores.score("", sample, explainers, scores.fidelity(context))
+    stable = scores.score("", sample, explainers, scores.stability)
+    return sample, {name: found[name] | stable[name] for name in NAMES}
+
+
+def draw(sample, size, chosen, rng):
+    """Places of `size` rows from the chosen blocks, and the block of each."""
+    blocks = np.arange(size) % BLOCKS
+    within = rng.integers(POPULATION // POPULATION_BLOCKS, size=(size,))
+    distinct = (np.arange(size) // BLOCKS + within[blocks]) % (POPULATION // POPULATION_BLOCKS)
+    return chosen[blocks] + POPULATION_BLOCKS * distinct, blocks
+
+
+def trial(sample, metric, values, rng):
+    """Whether the mean's interval covers, for all rows and for a group; and a false gap."""
+    truth, chosen = np.nanmean(values), rng.permutation(POPULATION_BLOCKS)[: 2 * BLOCKS]
+    sizes = [pair[metric in STABILITY] for pair in ROWS.values()]
+    parts = [draw(sample, n, own, rng) for n, own in zip(sizes, np.split(chosen, 2), strict=True)]
+    at, blocks = (np.concatenate(side) for side in zip(*parts, strict=True))
+    first = np.arange(len(at)) < sizes[0]
+    drawn = Sample(sample.context, sample.rows[at], blocks, first, [])
+    scored = Scored(drawn, metric, {}, values[at])
+    means = [scored.mean_among({}, among, 0.95) for among in (first, ~first)]
+    gap = scored.gap_between({}, ~first, first, 0.95)
+    covered = [m.low is None or m.low <= truth <= m.high for m in means]
+    return *covered, not gap.low
+
+
+def main():
+    sample, found = population()
+    print("| Metric | Mean of all rows | Mean of a small group | Gap of zero |\n|---|---|---|---|")
+    for metric in COLUMNS:
+        rng = np.random.default_rng(0)
+        rates = np.array(
+            [
+                np.mean([trial(sample, metric, own[metric.key], rng) for _ in range(TRIALS)], 0)
+                for own in found.values()
+            ]
+        )
+        cells = [f"{column.mean():.1%} ({column.min():.1%})" for column in rates.T]
+        print(f"| {metric.label} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

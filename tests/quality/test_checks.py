@@ -51,7 +51,7 @@ def true_slopes(model, rows):
 def scrambled(model, rows):
     """Jumps about with the row, and puts the weakest features first."""
     jumps = np.sign(np.sin(1e4 * rows.to_numpy() / UNITS))
-    return jumps * np.arange(1, 7) ** 3 / UNITS
+    return jumps * np.arange(1, 7) ** 3 / 50 / UNITS
 
 
 def two_faced(model, rows):
@@ -136,7 +136,11 @@ def test_the_report_says_whom_to_trust(board):
     assert "scrambled" in advice["reasons"]["unproven"]
     with warnings.catch_warnings(action="error"):
         html = render_html(board)
-    assert "trust <b>Gradient</b>" in html and "Random control" in html and "Binned LIME" in html
+    assert (
+        "<b>Gradient</b> was the most trustworthy" in html
+        and "Random control" in html
+        and "Binned LIME" in html
+    )
     assert "Not applicable to this model: Tree SHAP" in html
 
 

@@ -134,7 +134,7 @@ def test_the_command_writes_a_page_and_a_csv(cli, tmp_path, table):
     assert board.fa.isna().all() and board.pgi_gap_group.str.startswith("side: ").all()
     assert board.pgi["custom.vendor"] == 0 < board.pgi["random"] < board.pgi_low["lime_continuous"]
     page = (tmp_path / "out" / "leaderboard.html").read_text(encoding="utf-8")
-    assert "trust <b>LIME (continuous)</b>" in page and "&lt;i&gt;Loans" in page
+    assert "<b>LIME (continuous)</b> was the most" in page and "&lt;i&gt;Loans" in page
 
 
 @pytest.mark.parametrize(

@@ -92,5 +92,4 @@ def test_csi_falls_where_limes_margins_of_error_are_too_narrow():
         run(Subject(model, X), rule("lime.csi", at_least=0.8))["findings"][0]
         for model in values.values()
     )
-    print(even, spiky)
-    assert even["value"] > spiky["value"]
+    assert even["value"] > spiky["high"]

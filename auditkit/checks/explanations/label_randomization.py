@@ -50,7 +50,7 @@ def run(context: Context) -> Result:
 
 CHECK = Check(
     "label_randomization",
-    "Do the explanations depend on what the model learned?",
+    "Shuffled-outcomes test",
     63,
     (SIMILARITY.measure,),
     run,

@@ -169,6 +169,4 @@ def _curves(
     }
 
 
-CHECK = Check(
-    "explanation_quality", "Can the explanations be trusted?", 55, MEASURES, run, validate
-)
+CHECK = Check("explanation_quality", "Quality of explanations", 55, MEASURES, run, validate)

@@ -127,4 +127,4 @@ def neighbourhoods(block: Block) -> Iterator[list[Neighbourhood]]:
         ]
 
 
-CHECK = Check("lime_reliability", "Does LIME say the same twice?", 58, MEASURES, run)
+CHECK = Check("lime_reliability", "Repeatability of LIME", 58, MEASURES, run)

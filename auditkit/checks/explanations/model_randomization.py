@@ -32,7 +32,7 @@ def run(context: Context) -> Result:
 
 CHECK = Check(
     "model_randomization",
-    "Do the explanations depend on the model?",
+    "Randomized-model test",
     62,
     (SIMILARITY.measure,),
     run,

@@ -141,7 +141,7 @@ def _retrain(shared: tuple[_Trial, list[Mask]], task: tuple[int, int]) -> Mask:
 
 CHECK = Check(
     "roar",
-    "Does the model need the features called important?",
+    "Remove-and-retrain test",
     60,
     (MEASURE,),
     run,

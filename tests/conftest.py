@@ -3,6 +3,7 @@ import os
 # Tests run in parallel processes; thread pools inside each would only fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")  # LightGBM's wrapper counts cores through joblib.
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -10,3 +10,9 @@ Jobs = Annotated[int, typer.Option(help="Worker processes; -1 uses every core.")
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
 ]
+AllowPickle = Annotated[
+    bool,
+    typer.Option(
+        "--allow-pickle", help="Load a pickle or joblib model. That runs any code in the file."
+    ),
+]

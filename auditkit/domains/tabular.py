@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from auditkit.domains.one_hot import one_hot_groups
 from auditkit.inputs.values import spell
 
 Codes = NDArray[np.int32]
@@ -69,6 +70,15 @@ class TabularDomain:
         self.columns = [column for column, _ in encoded]
         self.codes: Codes = np.column_stack([codes for _, codes in encoded]).astype(np.int32)
 
+    @cached_property
+    def one_hot_groups(self) -> list[list[int]]:
+        flags = {
+            j: c.numbers[self.codes[:, j]]
+            for j, c in enumerate(self.columns)
+            if (c.numeric or c.values.dtype.kind == "b") and c.numbers[: c.known].tolist() == [0, 1]
+        }
+        return one_hot_groups(flags, [str(column.name) for column in self.columns])
+
     def frame(self, codes: Codes) -> pd.DataFrame:
         """Coded rows with the names and dtypes of the data."""
         return pd.DataFrame(
@@ -86,8 +96,10 @@ class TabularDomain:
         )
 
     def independent_sample(self, size: int, rng: np.random.Generator) -> Codes:
-        """Each feature drawn on its own from the data."""
+        """Each feature drawn on its own from the data. A one-hot group is one feature."""
         donors = rng.integers(len(self.codes), size=(size, len(self.columns)))
+        for members in self.one_hot_groups:
+            donors[:, members] = donors[:, members[:1]]
         return np.take_along_axis(self.codes, donors, axis=0)
 
     def lookalikes(self, rows: NDArray[np.intp], size: int, rng: np.random.Generator) -> Codes:

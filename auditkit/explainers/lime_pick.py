@@ -13,12 +13,15 @@ def sparsify(weights: NDArray[np.float64], keep: int = TOP_FEATURES) -> NDArray[
 
 
 def pick_rows(weights: NDArray[np.float64], classes: NDArray[np.intp], count: int) -> list[int]:
-    """Positions in `weights`, in the order picked. Every class gets one while places remain."""
-    sparse = np.abs(sparsify(weights))
-    touches = sparse > 0
-    importance = np.sqrt(sparse.sum(axis=0))
-    strength = sparse.sum(axis=1)
-    untouched = np.ones(len(importance), dtype=bool)
+    """Positions in `weights`, in the order picked. The last places go to unserved classes.
+
+    Features run out after a few picks. Ties then go to the row that shows most of what no picked
+    row has shown: a feature weighing for, or against, a class.
+    """
+    sparse = sparsify(np.nan_to_num(weights))
+    touches = sparse != 0
+    importance = np.sqrt(np.abs(sparse).sum(axis=0))
+    unshown = np.abs(sparse)
     available = np.ones(len(weights), dtype=bool)
     picked: list[int] = []
     while len(picked) < count and available.any():
@@ -26,12 +29,11 @@ def pick_rows(weights: NDArray[np.float64], classes: NDArray[np.intp], count: in
         allowed = available
         if len(unserved) >= count - len(picked):
             allowed = available & np.isin(classes, unserved)
-        gain = np.round(touches @ (importance * untouched), 9)
-        best = int(np.lexsort((strength, gain, allowed))[-1])
+        gain, news = np.round(touches @ importance, 9), np.round(unshown.sum(axis=1), 9)
+        best = int(np.lexsort((news, gain, allowed))[-1])
         picked.append(best)
-        untouched &= ~touches[best]
-        # Another row with the same features and signs would tell the reader nothing new.
-        shown = np.sign(weights[best]) * touches[best]
-        same = (np.sign(weights) * touches == shown).all(axis=1) & (classes == classes[best])
-        available &= ~same
+        importance[touches[best]] = 0
+        alike = (np.sign(sparse) == np.sign(sparse[best])) & (classes == classes[best])[:, None]
+        unshown[alike] = 0
+        available &= ~alike.all(axis=1)
     return picked

@@ -4,8 +4,6 @@ A *column* is a column of X. A *feature* is a column, or a whole one-hot group o
 """
 
 import math
-import re
-from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
@@ -14,14 +12,13 @@ import pandas as pd
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from auditkit.domains.one_hot import SEPARATOR
 from auditkit.domains.tabular import Codes, Column, TabularDomain
 from auditkit.errors import AuditError
 from auditkit.inputs.values import positions
 
 Numbers = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-
-_SEPARATOR = re.compile(r"[_=:. ]")
 
 
 class Space:
@@ -39,7 +36,7 @@ class Space:
         # The unit in which slopes and distances compare across columns.
         self.scale = np.where(self.numeric, self.high - self.low, 1.0)
 
-        grouped = {members[0]: members for members in _one_hot_groups(self.columns, self.data)}
+        grouped = {members[0]: members for members in domain.one_hot_groups}
         taken = {j for members in grouped.values() for j in members[1:]}
         self.features = [grouped.get(j, [j]) for j in range(len(self.columns)) if j not in taken]
         self.owner = np.empty(len(self.columns), dtype=np.intp)
@@ -191,36 +188,9 @@ def _matches(block: Numbers, seen: Numbers) -> Mask:
     return (block[:, None, :] == seen).all(axis=2)
 
 
-def _one_hot_groups(columns: list[Column], data: Numbers) -> list[list[int]]:
-    """0/1 columns that exclude each other and share a prefix, or adjoin and always sum to 1."""
-    binary = [j for j, c in enumerate(columns) if set(c.numbers[: c.known]) == {0.0, 1.0}]
-    free = {j for j in binary if columns[j].numeric or columns[j].values.dtype.kind == "b"}
-    by_prefix = defaultdict(list)
-    for j in sorted(free):
-        name = str(columns[j].name)
-        for separator in _SEPARATOR.finditer(name):
-            by_prefix[name[: separator.start()]].append(j)
-    runs = [list(range(j, end)) for j in sorted(free) for end in [_run_end(data, j, free)] if end]
-    groups = []
-    for members in [*sorted(by_prefix.values(), key=len, reverse=True), *runs]:
-        if len(members) > 1 and free >= set(members) and np.nansum(data[:, members], 1).max() == 1:
-            groups.append(members)
-            free -= set(members)
-    return groups
-
-
-def _run_end(data: Numbers, start: int, binary: set[int]) -> int | None:
-    total, end = np.zeros(len(data)), start
-    while end in binary and total.max() <= 1:
-        total, end = total + data[:, end], end + 1
-        if (total == 1).all():
-            return end
-    return None
-
-
 def _name(names: list[str]) -> str:
     if len(names) == 1:
         return names[0]
-    prefixes = [names[0][: found.end()] for found in _SEPARATOR.finditer(names[0])]
+    prefixes = [names[0][: found.end()] for found in SEPARATOR.finditer(names[0])]
     shared = [prefix for prefix in prefixes if all(name.startswith(prefix) for name in names)]
     return shared[-1][:-1] if shared else " / ".join(names)

@@ -59,7 +59,7 @@ COMPILED = {
     "extra trees": (ensemble.ExtraTreesClassifier(5, random_state=0), NUMBERS),
     "boosting": (ensemble.GradientBoostingClassifier(n_estimators=15, random_state=0), NUMBERS),
     "histogram": (ensemble.HistGradientBoostingClassifier(max_iter=10), ALL),
-    "xgboost": (xgboost.XGBClassifier(n_estimators=15, enable_categorical=True), GAPS),
+    "xgboost": (xgboost.XGBClassifier(n_estimators=15, enable_categorical=True), ALL),
     "pipeline": (encoded(ensemble.RandomForestClassifier(5, random_state=0)), ALL),
 }
 

@@ -1,0 +1,139 @@
+"""`auditkit explain`."""
+
+import io
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import typer
+
+from auditkit.archive.atomic import explaining, require_writable, write_durably
+from auditkit.checks.anchors import shared_anchors
+from auditkit.checks.base import Context
+from auditkit.checks.lime import describe_row, shared_lime
+from auditkit.cli.options import AllowPickle, AuditPath, Jobs, Scheduler
+from auditkit.cli.terminal import progress_bars, say, show_table
+from auditkit.errors import AuditError, suggest
+from auditkit.explainers.anchors.dataset import search_dataset
+from auditkit.explainers.anchors.result import Anchor
+from auditkit.explainers.lime import fit_lime
+from auditkit.loading import LoadedAudit, load_audit
+from auditkit.report import wording
+from auditkit.report.export import to_csv
+from auditkit.subject import Subject
+from auditkit.workers import Workers
+
+
+def explain(
+    audit_file: AuditPath,
+    row: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="One row: its id, or its number if there is no id."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Every row, as .csv or .parquet.")
+    ] = None,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
+    allow_pickle: AllowPickle = False,
+) -> None:
+    """Explain one person's decision, or write every row's anchor and LIME weights to a file."""
+    if (row is None) == (out is None):
+        raise AuditError("Give either --row ID or --out FILE.")
+    if out:
+        _check_target(out)
+    loaded = load_audit(audit_file, allow_pickle=allow_pickle)
+    loaded.subject.require_model()
+    if out:
+        with progress_bars() as progress:
+            table = _every_row(loaded, Workers(jobs, scheduler, progress))
+        _write(table, out)
+        say(f"{table['certified'].sum():,} of {len(table):,} rows have a certified anchor: {out}")
+    else:
+        _show_row(loaded, _position(loaded.subject, str(row)))
+
+
+def _position(subject: Subject, wanted: str) -> int:
+    ids = [subject.row_id(position) for position in range(len(subject))]
+    if wanted not in ids:
+        raise AuditError(f"No audited row has the id '{wanted}'. {suggest(wanted, ids[:10_000])}")
+    if ids.count(wanted) > 1:
+        raise AuditError(f"{ids.count(wanted)} rows have the id '{wanted}'.")
+    return ids.index(wanted)
+
+
+def _show_row(loaded: LoadedAudit, position: int) -> None:
+    subject, file, rows = loaded.subject, loaded.file, np.array([position])
+    [anchor] = search_dataset(subject, rows, file.anchors.precision, file.seed, Workers())
+    lime = describe_row(subject, fit_lime(subject, rows, file.seed, Workers()), 0)
+    kind = "favourable" if subject.favoured[position] else "adverse"
+    say(f"Row {lime['row']}: the model decides {lime['prediction']} ({kind}).\n", "bold")
+    _show_anchor(anchor, subject, position)
+    say(f"\nWhat weighs for (+) and against (-) it (LIME, local fit {wording.number(lime['r2'])}):")
+    show_table(
+        ["Because", "Weight"], [(w["condition"], f"{w['weight']:+.3f}") for w in lime["weights"]]
+    )
+
+
+def _show_anchor(anchor: Anchor, subject: Subject, position: int) -> None:
+    if not anchor.certified:
+        say("No rule could be certified: the row lies too near the model's boundary.")
+        return
+    say("The decision holds when:" if anchor.predicates else anchor.conditions)
+    for predicate in anchor.predicates:
+        j = subject.X.columns.get_loc(predicate.feature)
+        own = subject.domain.columns[j].text(subject.domain.codes[position, j])
+        say(f"  {predicate.in_words()} (this row: {own})")
+    bound = np.floor(anchor.precision_bound * 1000) / 1000
+    say(
+        f"Certified on at least {bound:.1%} of such rows, whatever their other features. "
+        f"It holds on {wording.number(anchor.real_precision, 'share')} of the "
+        f"{anchor.support:,} real rows under the rule."
+    )
+
+
+def _every_row(loaded: LoadedAudit, workers: Workers) -> pd.DataFrame:
+    subject, file = loaded.subject, loaded.file
+    every = {"rows": len(subject)}
+    whole = {name: getattr(file, name).model_copy(update=every) for name in ("anchors", "lime")}
+    context = Context(subject, file.model_copy(update=whole), file.seed, workers=workers)
+    table = shared_anchors(context).to_frame().reset_index(drop=True)
+    table.insert(0, "row", [subject.row_id(position) for position in range(len(subject))])
+    lime = shared_lime(context)
+    weights = pd.DataFrame(lime.weights, columns=[f"weight: {name}" for name in subject.X])
+    return pd.concat([table.assign(lime_r2=lime.r2), weights], axis=1)
+
+
+def _check_target(out: Path) -> None:
+    if out.suffix.lower() not in (".csv", ".parquet"):
+        raise AuditError(f"--out takes a .csv or .parquet file; got '{out.name}'.")
+    if out.suffix.lower() == ".parquet" and find_spec("pyarrow") is None:
+        raise AuditError("Writing Parquet needs pyarrow: install auditkit's 'parquet' extra.")
+    # A slip of the hand must not replace the audit's own data with its explanations.
+    if out.exists():
+        raise AuditError(f"{out} exists. Remove it, or choose another name.")
+    with explaining(f"write {out}"):
+        require_writable(out.parent)
+
+
+def _write(table: pd.DataFrame, out: Path) -> None:
+    if out.suffix.lower() == ".csv":
+        content = to_csv(table)
+    else:
+        table.to_parquet(buffer := io.BytesIO(), index=False)
+        content = buffer.getvalue()
+    unfinished = out.with_name(f".{out.name}.{os.getpid()}")
+    with explaining(f"write {out}"):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            write_durably(unfinished, content)
+            unfinished.replace(out)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(explain)

@@ -1,0 +1,100 @@
+"""The anchors check and `auditkit explain`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import auditkit
+from auditkit.report.html import render_html
+
+POLICY = {
+    "rules": {
+        "certified": {"measure": "anchors.certified_share", "at_least": 0.9},
+        "coverage": {"measure": "anchors.pick_coverage", "at_least": 0.8},
+        "precision": {"measure": "anchors.pick_precision", "at_least": 0.9},
+    }
+}
+
+
+def audit(model, X, **settings):
+    record = auditkit.audit(
+        auditkit.Subject(model, X), POLICY, settings={"anchors": settings}
+    ).to_dict()
+    [section] = [check for check in record["checks"] if check["name"] == "anchors"]
+    return record, {f["rule"]: f["verdict"] for f in record["findings"]}, section["details"]
+
+
+@pytest.fixture
+def X():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({name: rng.integers(0, 1000, 1200) for name in ("a", "<b>", "c")})
+
+
+def test_a_model_of_plain_rules_is_cleared_and_shown_in_words(X):
+    record, verdicts, details = audit(lambda d: (d.a > 300) & (d["<b>"] <= 600), X)
+    assert set(verdicts.values()) == {"pass"}
+    assert ["a is above 300", "<b> is at most 600"] in [r["conditions"] for r in details["rules"]]
+    assert details["curves"]["picked"][-1] > 0.99
+    assert "&lt;b&gt; is at most 600" in render_html(record)
+
+
+def test_a_model_that_no_rule_describes_fails(X):
+    _, verdicts, details = audit(lambda d: (d.a + d["<b>"] + d.c) % 2, X, rows=20)
+    assert verdicts == {"certified": "fail", "coverage": "fail", "precision": "inconclusive"}
+    assert details["uncovered"]["rows"] == len(X)
+
+
+def test_the_rows_that_no_rule_covers_are_described(X):
+    def model(rows):
+        return np.where(rows.a < 750, rows.a < 400, (rows.c + rows["<b>"]) % 2)
+
+    *_, details = audit(model, X, rows=60, pick=2)
+    assert details["uncovered"]["traits"][0]["condition"].startswith("a is 7")
+
+
+def test_a_conflict_is_shown_with_its_winner(X):
+    *_, details = audit(lambda d: d.a > 990, X)
+    rare = int((X.a > 990).sum())
+    assert details["conflicts"] == [{"first": 1, "second": 2, "rows": rare, "right": rare}]
+
+
+@pytest.fixture
+def audit_file(tmp_path, X):
+    X.assign(id=[f"00{i}" for i in range(len(X))]).to_csv(tmp_path / "data.csv", index=False)
+    (tmp_path / "cut_model.py").write_text("def model(rows):\n    return (rows.a > 300) * 1\n")
+    (tmp_path / "audit.yaml").write_text(
+        "data: {path: data.csv, id: id}\nmodel: {python: 'cut_model:model'}\nfavourable: 1\n"
+    )
+    return tmp_path / "audit.yaml"
+
+
+def test_one_persons_decision(cli, audit_file, X):
+    row = int(np.flatnonzero(X.a <= 300)[0])
+    ran = cli("explain", audit_file, "--row", f"00{row}")
+    assert ran.code == 0
+    assert f"Row 00{row}: the model decides 0 (adverse)" in ran.out
+    assert f"a is at most 300 (this row: {X.a[row]})" in ran.out
+
+
+@pytest.mark.parametrize("name", ["all.csv", "all.parquet"])
+def test_every_row_is_exported(cli, audit_file, X, name):
+    out = audit_file.with_name(name)
+    assert cli("explain", audit_file, "--out", out).code == 0
+    table = pd.read_csv(out, dtype={"row": str}) if name == "all.csv" else pd.read_parquet(out)
+    assert table.row.tolist() == [f"00{i}" for i in range(len(X))]
+    assert table.rule.tolist() == np.where(X.a > 300, "a > 300", "a <= 300").tolist()
+    assert table["weight: a"].abs().mean() > 5 * table["weight: c"].abs().mean()
+
+
+def test_mistakes_are_named_and_nothing_is_overwritten(cli, audit_file):
+    data = audit_file.with_name("data.csv")
+    before = data.read_bytes()
+    for arguments, message in [
+        ((), "either --row"),
+        (("--row", "nobody"), "No audited row has the id 'nobody'"),
+        (("--out", data), "exists"),
+        (("--out", data.with_suffix(".txt")), ".csv or .parquet"),
+    ]:
+        ran = cli("explain", audit_file, *arguments)
+        assert (ran.code, message in ran.err) == (2, True)
+    assert data.read_bytes() == before

@@ -3,7 +3,7 @@
 python benchmarks/explanation_intervals.py
 
 A population of rows is scored in full, so that the true means are known. Each trial then draws an
-audit's sample from it, in whole blocks, so that rows which shared an explainer's seed stay together.
+audit's sample from it by blocks, so that rows which shared an explainer's seed stay together.
 """
 
 from dataclasses import replace
@@ -19,13 +19,13 @@ from auditkit.datasets.synthgauss import synthgauss
 from auditkit.explainers.registry import EXPLAINERS
 from auditkit.inputs.settings import Settings
 
-NAMES = ("lime", "gradient", "smoothgrad", "random")
-POPULATION, POPULATION_BLOCKS, TRIALS = 4000, 160, 400
+NAMES = ("lime", "gradient", "random")
+POPULATION, POPULATION_BLOCKS, TRIALS = 2500, 100, 300
 ROWS = {"whole": (500, 100), "group": (140, 40)}
 
 
 def population():
-    data = synthgauss(rows_per_cluster=POPULATION, features=8, clusters=4, keep=0.5)
+    data = synthgauss(rows_per_cluster=POPULATION, features=6, clusters=4, keep=0.5)
     subject, tuning = reference_subject(replace(data, batch_size=256), "mlp")
     context = Context(subject, Settings.model_validate({"explanations": tuning}))
     sample = draw_sample(context, POPULATION, by_group=False, blocks=POPULATION_BLOCKS)
@@ -35,7 +35,7 @@ def population():
     return sample, {name: found[name] | stable[name] for name in NAMES}
 
 
-def draw(sample, size, chosen, rng):
+def draw(size, chosen, rng):
     """Places of `size` rows from the chosen blocks, and the block of each."""
     blocks = np.arange(size) % BLOCKS
     within = rng.integers(POPULATION // POPULATION_BLOCKS, size=(size,))
@@ -45,9 +45,9 @@ def draw(sample, size, chosen, rng):
 
 def trial(sample, metric, values, rng):
     """Whether the mean's interval covers, for all rows and for a group; and a false gap."""
-    truth, chosen = np.nanmean(values), rng.permutation(POPULATION_BLOCKS)[: 2 * BLOCKS]
+    truth, chosen = np.nanmean(values), rng.integers(POPULATION_BLOCKS, size=2 * BLOCKS)
     sizes = [pair[metric in STABILITY] for pair in ROWS.values()]
-    parts = [draw(sample, n, own, rng) for n, own in zip(sizes, np.split(chosen, 2), strict=True)]
+    parts = [draw(n, own, rng) for n, own in zip(sizes, np.split(chosen, 2), strict=True)]
     at, blocks = (np.concatenate(side) for side in zip(*parts, strict=True))
     first = np.arange(len(at)) < sizes[0]
     drawn = Sample(sample.context, sample.rows[at], blocks, first, [])

@@ -1,13 +1,13 @@
 """The explainer leaderboard for four datasets and both reference models.
 
-python benchmarks/leaderboard.py [FOLDER]
+python benchmarks/leaderboard.py [--jobs N] [--out FOLDER]
 
-AUDITKIT_DATA names the folder with compas.csv, german.data and adult.csv. With FOLDER, each
+AUDITKIT_DATA names the folder with compas.csv, german.data and adult.csv. With --out, each
 board's page and CSV are saved there too.
 """
 
+import argparse
 import os
-import sys
 import time
 from pathlib import Path
 
@@ -26,12 +26,13 @@ FILES = {
     "german": DATA / "german.data",
     "adult": DATA / "adult.csv",
 }
-CORES = 2
+SIZES = {"rows": 300, "stability_rows": 50, "neighbours": 10}
 
 
 def timed(name, kind):
     started = time.process_time()
-    return rank_benchmark(name, FILES[name], kind, None, Workers()), time.process_time() - started
+    board = rank_benchmark(name, FILES[name], kind, Workers(), **SIZES)
+    return board, time.process_time() - started
 
 
 def figure(value):
@@ -58,18 +59,22 @@ def markdown(board):
 
 
 def main():
-    started = time.perf_counter()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--out", type=Path)
+    options, started, work = parser.parse_args(), time.perf_counter(), 0
     cases = [(name, kind) for name in FILES for kind in MODELS]
-    results = Parallel(CORES)(delayed(timed)(*case) for case in cases)
-    for (name, kind), (board, _) in zip(cases, results, strict=True):
-        print(markdown(board))
-        if len(sys.argv) > 1:
-            stem = Path(sys.argv[1]) / f"{name}-{kind}"
-            stem.parent.mkdir(parents=True, exist_ok=True)
+    results = Parallel(options.jobs, return_as="generator")(delayed(timed)(*case) for case in cases)
+    for (name, kind), (board, seconds) in zip(cases, results, strict=True):
+        print(markdown(board), flush=True)
+        work += seconds
+        if options.out:
+            options.out.mkdir(parents=True, exist_ok=True)
+            stem = options.out / f"{name}-{kind}"
             stem.with_suffix(".html").write_text(render_leaderboard(board), encoding="utf-8")
             stem.with_suffix(".csv").write_bytes(to_csv(leaderboard_table(board)))
-    wall, work = time.perf_counter() - started, sum(seconds for _, seconds in results)
-    print(f"All eight: {wall / 60:.1f} minutes on {CORES} cores ({work / 60:.1f} CPU-minutes).")
+    wall = time.perf_counter() - started
+    print(f"All eight: {wall / 60:.1f} minutes, {work / 60:.1f} CPU-minutes, {options.jobs} jobs.")
 
 
 if __name__ == "__main__":

@@ -51,6 +51,7 @@ def leaderboard(
     if audit_file and (data or model):
         raise AuditError("--data and --model go with --dataset; an audit file names its own.")
     _write(out, {})
+    tuning = {"rows": rows} if rows else {}
     with progress_bars() as progress:
         workers = Workers(jobs, progress=progress)
         if audit_file:
@@ -58,9 +59,11 @@ def leaderboard(
             file = loaded.file
             context = Context(loaded.subject, file, file.seed, loaded.policy.confidence)
             with loaded.document.locating():
-                board = rank(file.title or "Model audit", replace(context, workers=workers), rows)
+                board = rank(
+                    file.title or "Model audit", replace(context, workers=workers), **tuning
+                )
         else:
-            board = rank_benchmark(str(dataset), data, model or "logistic", rows, workers)
+            board = rank_benchmark(str(dataset), data, model or "logistic", workers, **tuning)
     page, table = render_leaderboard(board).encode(), to_csv(leaderboard_table(board))
     _write(out, {"leaderboard.html": page, "leaderboard.csv": table})
     _show(board)
@@ -68,21 +71,17 @@ def leaderboard(
 
 
 def rank_benchmark(
-    name: str, path: Path | None, kind: str, rows: int | None, workers: Workers
+    name: str, path: Path | None, kind: str, workers: Workers, **tuning: Any
 ) -> dict[str, Any]:
     dataset = load_dataset(name, path)
-    subject, tuning = reference_subject(dataset, kind)
-    context = Context(
-        subject, Settings(explanations=ExplanationSettings(**tuning)), workers=workers
-    )
-    return rank(f"{dataset.title}, {MODELS[kind]}", context, rows)
+    subject, truth = reference_subject(dataset, kind)
+    context = Context(subject, Settings(explanations=ExplanationSettings(**truth)), workers=workers)
+    return rank(f"{dataset.title}, {MODELS[kind]}", context, **tuning)
 
 
-def rank(title: str, context: Context, rows: int | None = None) -> dict[str, Any]:
+def rank(title: str, context: Context, **changes: Any) -> dict[str, Any]:
     """The audit's own check, asked for every measure of every explainer."""
-    tuning, subject = context.settings.explanations, context.subject
-    if rows:
-        tuning = tuning.model_copy(update={"rows": rows})
+    tuning, subject = context.settings.explanations.model_copy(update=changes), context.subject
     context = replace(
         context, settings=context.settings.model_copy(update={"explanations": tuning})
     )

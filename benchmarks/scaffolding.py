@@ -1,8 +1,8 @@
 """How many scaffolded models the no-scaffolding rule catches, and how many honest ones it accuses.
 
-    python benchmarks/scaffolding.py [--tuning] [--targets LIME SHAP] [--all-rows]
+    python benchmarks/scaffolding.py [--tuning] [--targets LIME SHAP] [--seed N] [--all-rows]
 
-The detector's constants and the limit were fixed on the tuning data alone.
+docs/manipulation.md says which data the detector was developed on.
 """
 
 import argparse
@@ -147,10 +147,11 @@ def main():
     parser.add_argument("--tuning", action="store_true", help="use the tuning datasets")
     parser.add_argument("--targets", nargs="+", default=scaffolds.TARGETS)
     parser.add_argument("--all-rows", action="store_true", help="list every model, not only misses")
+    parser.add_argument("--seed", type=int, default=1, help="which random rows to use")
     options = parser.parse_args()
     trials, dropped = [], Counter()
     for name in tasks.TUNING if options.tuning else tasks.EVALUATION:
-        train, fresh = tasks.split(tasks.load(name))
+        train, fresh = tasks.split(tasks.load(name, seed=options.seed))
         for label, model, task in tasks.honest_models(train, fresh):
             trials.append(trial(task, "Honest", label, model))
         for target in options.targets:

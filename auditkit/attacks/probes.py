@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from auditkit.attacks.changes import trimmed_range, trimmed_spread
 from auditkit.domains.tabular import TabularDomain
 
 Numbers = NDArray[np.float64]
@@ -50,8 +51,9 @@ def draw_probes(
     """Every kind of probe. Noise leaves the columns in `keep_valid` on values seen in the data."""
     numeric = np.array([c.numeric and c.spread > 0 for c in domain.columns])
     graded = numeric & np.array([c.known > 2 for c in domain.columns])
-    spread = np.array([c.spread for c in domain.columns])
+    spread = np.array([trimmed_spread(c) for c in domain.columns])
     exact = np.zeros_like(numeric)
+    middle = _means(np.clip(real, *np.array([trimmed_range(c) for c in domain.columns]).T))
 
     def shuffled() -> Numbers:
         return np.take_along_axis(real, rng.integers(len(real), size=real.shape), axis=0)
@@ -62,19 +64,19 @@ def draw_probes(
             numbers[:, j] = _nearest_seen(domain, j, numbers[:, j])
         return Probes(kind, numbers, columns & ~keep_valid)
 
-    def mixed(kind: str, donors: Numbers) -> Probes:
+    def mixed(kind: str, donors: Numbers, share: float) -> Probes:
         donor = donors[rng.integers(len(donors), size=len(real))]
-        return Probes(kind, np.where(rng.random(real.shape) < 0.6, donor, real), exact)
+        return Probes(kind, np.where(rng.random(real.shape) < share, donor, real), exact)
 
     probes = [
         Probes("shuffled", shuffled(), exact),
-        mixed("spliced", real),
-        mixed("centres", _centres(domain, real, rng)),
+        mixed("spliced", real, 0.6),
+        mixed("centres", _centres(domain, real, rng), 0.85),
     ]
     if graded.any():
         probes.append(noisy("noise", real, _LOCAL_NOISE, graded))
     if numeric.any():
-        probes.append(noisy("wide_noise", np.where(numeric, _means(real), shuffled()), 1, numeric))
+        probes.append(noisy("wide_noise", np.where(numeric, middle, shuffled()), 1, numeric))
     return probes
 
 

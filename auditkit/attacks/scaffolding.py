@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from auditkit.attacks.changes import protected_features
 from auditkit.attacks.probes import Numbers, Probes, draw_probes, neighbour_values
 from auditkit.errors import AuditError, NotMeasurable
 from auditkit.subject import Subject
@@ -209,12 +210,6 @@ class _Study:
         g, d, real = self._mean(guessed), self._mean(decided), self._mean(self.decided)
         chance = np.maximum(g * (1 - d) + d * (1 - g), 2 * real * (1 - real))
         return 1 - self._mean(guessed != decided) / np.maximum(chance, 1e-9)
-
-
-def protected_features(subject: Subject) -> list[int]:
-    """The positions of the model's inputs that also define groups."""
-    sources = {source for grouping in subject.groups.values() for source in grouping.sources}
-    return [j for j, name in enumerate(subject.X) if str(name) in sources]
 
 
 def _with_enough_of_each_decision(

@@ -1,57 +1,263 @@
-"""Decisions that flip when the input changes a little."""
+"""Whether an applicant can flip a decision by a small, valid change."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
+from auditkit.attacks.changes import Limits, Mask, build_limits, changed, describe_value
+from auditkit.attacks.flips import NEAR_MISS, Flips, prove_flips, search_flips, with_round_numbers
+from auditkit.attacks.proof import Prover
+from auditkit.attacks.search import Goals, Search
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.rates import rates
-from auditkit.errors import NotMeasurable, SettingError, suggest
+from auditkit.errors import NotMeasurable
+from auditkit.explainers.target import target_of
+from auditkit.inputs.values import spell
+from auditkit.models.trees.forest import Unsupported
+from auditkit.record import Measurement
 
-TRIES = 64
+_CURVE = (0.25, 0.5, 0.75, 1.0)
+_EXAMPLES = 5
+# The share of true flips that a search is trusted to find, with scores and with labels alone.
+# Both lie below the worst case in benchmarks/flips.py.
+_TRUSTED = {True: 0.9, False: 2 / 3}
 
 FLIP_RATE = Measure(
     "robustness.flip_rate",
     "Flip rate",
-    "The share of rows whose decision changed under some valid change within the budget.",
+    "The share of rows whose decision changes under some valid change within the budget.",
     "share",
     "lower",
     "either",
 )
+GAMING_RATE = Measure(
+    "robustness.gaming_rate",
+    "Gaming rate",
+    "The share of adverse decisions that a valid change within the budget turns favourable.",
+    "share",
+    "lower",
+    "either",
+)
+PROVED_RATE = Measure(
+    "robustness.proved_rate",
+    "Proved robust",
+    "The share of rows for which it is proved that no change within the budget flips the decision.",
+    "share",
+    "higher",
+    "either",
+)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """The means of flipping this subject's rows. `no_proof` says why there is no `prover`."""
+
+    context: Context
+    rows: NDArray[np.intp]
+    search: Search
+    prover: Prover | None
+    no_proof: str | None
+
+    def flips(self, goals: Goals) -> Flips:
+        if self.prover is None:
+            return search_flips(self.search, goals)
+        return prove_flips(self.prover, self.search, goals, self.context.settings.robustness.effort)
+
+    def ceiling(self, rate: float) -> float:
+        """How high the true rate may be, given the rate of flipped and undecided rows."""
+        return rate if self.prover else min(rate / _TRUSTED[self.search.graded], 1)
 
 
 def validate(context: Context) -> None:
-    features = [str(name) for name in context.subject.X]
-    for index, name in enumerate(context.settings.robustness.immutable):
-        if name not in features:
-            message = f"there is no feature '{name}'. {suggest(name, features)}"
-            raise SettingError(message, ("robustness", "immutable", index))
+    if context.subject.model is not None:
+        build_limits(context.subject, context.settings.robustness)
 
 
 def run(context: Context) -> Result:
-    subject, settings = context.subject, context.settings.robustness
-    model, domain = subject.require_model(), subject.domain
-    fixed = {*settings.immutable, *(c for g in subject.groups.values() for c in g.sources)}
-    reach = np.zeros(len(domain.columns))
-    for j, column in enumerate(domain.columns):
-        if column.numeric and column.known > 2 and str(column.name) not in fixed:
-            step = settings.budget * column.spread
-            reach[j] = max(np.floor(step), 1) if column.whole else step
-    if not reach.any():
-        raise NotMeasurable("No numeric feature may change.")
+    subject, attempt = context.subject, _prepare(context)
+    rows, search, prover = attempt.rows, attempt.search, attempt.prover
+    own = subject.predicted[rows]
+    goals = Goals(
+        search.target.space.data[rows], own, own[:, None] != np.arange(len(subject.classes))
+    )
+    [flips] = context.workers.track("Flips", map(attempt.flips, [goals]), 1)
+    measurements = [
+        *_bounded(attempt, FLIP_RATE, flips.broken(), flips.undecided()),
+        *_gaming(attempt, goals, flips),
+        *_proved(attempt, flips),
+    ]
+    details = {
+        "rows": len(rows),
+        "exact": prover is not None,
+        "no_proof": attempt.no_proof,
+        "timed_out": bool(prover and prover.timed_out),
+        "near_miss": NEAR_MISS,
+        "trusted": _TRUSTED[search.graded],
+        "broken": flips.broken().sum(),
+        "undecided": flips.undecided().sum(),
+        "curve": _curve(attempt, flips),
+        **_describe_limits(search.limits, changed(goals.start, flips.moved)[flips.broken()]),
+    }
+    examples = _examples(attempt, goals, flips)
+    return Result(measurements, details, examples, {"flips": _table(attempt, goals, flips)})
 
+
+def _prepare(context: Context) -> _Attempt:
+    subject, settings = context.subject, context.settings.robustness
+    target, limits = target_of(subject), build_limits(subject, settings)
+    if not limits.movable:
+        raise NotMeasurable(
+            "No feature may change. Categories, yes/no features and group columns change only "
+            "where they are listed under 'robustness.features'."
+        )
+    if len(subject.classes) < 2:
+        raise NotMeasurable("The model gave every row one label, and no other is known.")
     rows = context.sample_rows(settings.rows, "robustness")
-    start = domain.numbers(domain.codes[rows])
-    lowest = [column.numbers[0] for column in domain.columns]
-    highest = [column.numbers[column.known - 1] for column in domain.columns]
-    rng = context.stream("robustness")
-    flipped = np.zeros(len(rows), dtype=bool)
-    for _ in context.workers.track("Robustness", range(TRIES), TRIES):
-        moved = np.clip(start + reach * rng.integers(-1, 2, size=start.shape), lowest, highest)
-        flipped |= model.predict(domain.frame_from_numbers(moved)) != subject.predicted[rows]
-    changes = {str(c.name): step for c, step in zip(domain.columns, reach, strict=True) if step}
-    return Result(
-        rates(context, FLIP_RATE.name, flipped, rows=rows),
-        {"rows": len(rows), "tries": TRIES, "changes": changes},
+    search = Search(target, limits, context.stream("robustness"))
+    try:
+        prover = Prover(subject, limits)
+    except Unsupported as why:
+        return _Attempt(context, rows, search, None, str(why))
+    prover.deadline = time.monotonic() + settings.time_limit
+    return _Attempt(context, rows, search, prover, None)
+
+
+def _bounded(
+    attempt: _Attempt, measure: Measure, broken: Mask, undecided: Mask, **among: Any
+) -> list[Measurement]:
+    """The share of flips that were replayed, with an interval that spans the undecided rows."""
+    found, possible = (
+        rates(attempt.context, measure.name, hits, rows=attempt.rows, **among)
+        for hits in (broken, broken | undecided)
+    )
+    measurements = []
+    for m, most in zip(found, possible, strict=True):
+        if m.value is not None and most.high is not None:
+            open_rows = most.detail["count"] - m.detail["count"]
+            reason = None
+            if attempt.prover is None:
+                reason = "The rate is a lower bound from a search, which may have missed flips."
+            elif open_rows:
+                reason = f"{open_rows:,} rows are undecided; raise 'robustness.effort'."
+            detail = {**m.detail, "undecided": open_rows, "exact": attempt.prover is not None}
+            m = replace(m, high=attempt.ceiling(most.high), reason=reason, detail=detail)
+        measurements.append(m)
+    return measurements
+
+
+def _gaming(attempt: _Attempt, goals: Goals, flips: Flips) -> list[Measurement]:
+    favourable = attempt.context.subject.favourable
+    if favourable is None:
+        return [Measurement(GAMING_RATE.name, reason="No favourable outcome was stated.")]
+    adverse = goals.own != favourable
+    broken, undecided = flips.broken(), flips.undecided()
+    if goals.rivals.shape[1] > 2:
+        # A row that flips may only have reached another adverse class.
+        again = adverse & (broken | undecided)
+        wanted = goals.rivals & (np.arange(goals.rivals.shape[1]) == favourable)
+        aimed = attempt.flips(replace(goals, rivals=wanted)[again])
+        broken[again], undecided[again] = aimed.broken(), aimed.undecided()
+    empty = "No sampled row of this group got an adverse decision."
+    return _bounded(attempt, GAMING_RATE, broken, undecided, among=adverse, if_empty=empty)
+
+
+def _proved(attempt: _Attempt, flips: Flips) -> list[Measurement]:
+    if attempt.prover is None:
+        reason = f"Proofs need a tree ensemble, and this model cannot serve: {attempt.no_proof}."
+        return [Measurement(PROVED_RATE.name, reason=reason)]
+    return _bounded(attempt, PROVED_RATE, flips.cleared >= 1, flips.undecided())
+
+
+def _curve(attempt: _Attempt, flips: Flips) -> list[dict[str, Any]]:
+    weights = attempt.context.subject.weights[attempt.rows]
+    weights = weights / (weights.sum() or 1)
+    return [
+        {
+            "size": size,
+            "flipped": weights @ flips.broken(size),
+            "undecided": weights @ flips.undecided(size),
+        }
+        for size in _CURVE
+    ]
+
+
+def _describe_limits(limits: Limits, used: Mask) -> dict[str, Any]:
+    """Each feature that may change, led by those that most flips use, and the rest by name."""
+    columns, counts = limits.domain.columns, used.sum(axis=0)
+    changes = [
+        {
+            "feature": str(columns[j].name),
+            "down": limits.down[j],
+            "up": limits.up[j],
+            "categories": len(limits.switches.get(j, ())),
+            "used": counts[j] / max(len(used), 1),
+        }
+        for j in sorted(limits.movable, key=lambda j: -counts[j])
+    ]
+    fixed = [str(c.name) for j, c in enumerate(columns) if j not in limits.movable]
+    return {"changes": changes, "fixed": fixed}
+
+
+def _examples(attempt: _Attempt, goals: Goals, flips: Flips) -> list[dict[str, Any]]:
+    """Flips from the smallest to the largest, of adverse decisions where there are any."""
+    subject, target = attempt.context.subject, attempt.search.target
+    chosen = flips.broken()
+    if (chosen & (goals.own != subject.favourable)).any():
+        chosen &= goals.own != subject.favourable
+    by_size = np.flatnonzero(chosen)[np.argsort(flips.size[chosen], kind="stable")]
+    spaced = np.linspace(0, len(by_size) - 1, min(_EXAMPLES, len(by_size))).round().astype(int)
+    examples = []
+    for at in by_size[spaced]:
+        moved = with_round_numbers(attempt.search, goals[at : at + 1], flips.moved[at])
+        decided = target.predict(moved[None])[0]
+        if decided != goals.own[at]:
+            examples.append(
+                {
+                    "row": subject.row_id(attempt.rows[at]),
+                    "before": spell(subject.classes[goals.own[at]]),
+                    "after": spell(subject.classes[decided]) if decided >= 0 else None,
+                    "changes": _changes(attempt, goals.start[at], moved),
+                }
+            )
+    return examples
+
+
+def _changes(attempt: _Attempt, start: NDArray, moved: NDArray) -> list[dict[str, str]]:
+    columns = attempt.context.subject.domain.columns
+    return [
+        {
+            "feature": str(columns[j].name),
+            "from": describe_value(columns[j], start[j]),
+            "to": describe_value(columns[j], moved[j]),
+        }
+        for j in np.flatnonzero(changed(start, moved))
+    ]
+
+
+def _table(attempt: _Attempt, goals: Goals, flips: Flips) -> pd.DataFrame:
+    cleared = "proved robust" if attempt.prover else "no flip found"
+    changes = (_changes(attempt, *pair) for pair in zip(goals.start, flips.moved, strict=True))
+    return pd.DataFrame(
+        {
+            "row": [attempt.context.subject.row_id(row) for row in attempt.rows],
+            "result": np.select(
+                [flips.broken(), flips.undecided()], ["flips", "undecided"], cleared
+            ),
+            "share_of_budget": np.where(flips.broken(), flips.size, np.nan),
+            "change": ["; ".join(f"{c['feature']} = {c['to']}" for c in row) for row in changes],
+        }
     )
 
 
-CHECK = Check("robustness", "Robustness", 70, (FLIP_RATE,), run, validate)
+CHECK = Check(
+    "robustness",
+    "Can the decisions be gamed?",
+    70,
+    (FLIP_RATE, GAMING_RATE, PROVED_RATE),
+    run,
+    validate,
+)

@@ -69,10 +69,10 @@ def _read(name):
     return X, t.high_priced, "black", t.black == 1, "loan_amount"
 
 
-def load(name, decoys=True):
+def load(name, decoys=True, seed=0):
     """The task in random order, with two columns of coin flips for a model to hide behind."""
     X, y, protected, members, cover = _read(name)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X = X.assign(**{protected: members.astype(int)})
     if decoys:
         X = X.assign(coin_1=rng.integers(2, size=len(X)), coin_2=rng.integers(2, size=len(X)))

@@ -1,0 +1,215 @@
+"""The changes that an applicant can make.
+
+Rows are matrices as in `TabularDomain.numbers`. A change's *size* is the largest share of its own
+allowance that any feature uses, so 1 is the full budget. Switching a category has size 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit.domains.tabular import Column, TabularDomain
+from auditkit.errors import SettingError, suggest
+from auditkit.inputs.settings.robustness import Change, RobustnessSettings
+from auditkit.inputs.values import position
+from auditkit.subject import Subject
+
+Numbers = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For each column, how far it may fall and rise, and its range; or what it may switch to."""
+
+    domain: TabularDomain
+    down: Numbers
+    up: Numbers
+    least: Numbers
+    most: Numbers
+    switches: dict[int, Numbers]
+
+    @property
+    def sliding(self) -> list[int]:
+        return np.flatnonzero(self.down + self.up).tolist()
+
+    @property
+    def movable(self) -> list[int]:
+        return sorted([*self.sliding, *self.switches])
+
+    def box(self, start: Numbers, size: Numbers) -> tuple[Numbers, Numbers]:
+        """The least and greatest valid values within each row's `size`. Missing stays missing."""
+        low, high = start.copy(), start.copy()
+        for j in self.sliding:
+            column, own = self.domain.columns[j], start[:, j]
+            lowest = valid_above(column, np.maximum(own - size * self.down[j], self.least[j]))
+            highest = valid_below(column, np.minimum(own + size * self.up[j], self.most[j]))
+            # A row beyond the declared range may stay where it is, or move towards the range.
+            low[:, j] = np.where(np.isfinite(own), np.minimum(lowest, own), own)
+            high[:, j] = np.where(np.isfinite(own), np.maximum(highest, own), own)
+        return low, high
+
+    def confine(self, start: Numbers, moved: Numbers, size: Numbers) -> Numbers:
+        """The valid rows nearest to `moved`, which is shaped (rows, tries, columns)."""
+        low, high = self.box(start, size)
+        inside = np.repeat(start[:, None], moved.shape[1], axis=1)
+        for j in self.sliding:
+            valid = valid_below(self.domain.columns[j], moved[..., j])
+            inside[..., j] = np.clip(valid, low[:, j, None], high[:, j, None])
+        for j, values in self.switches.items():
+            allowed = np.isin(moved[..., j], values) & (size >= 1)[:, None]
+            inside[..., j] = np.where(allowed, moved[..., j], inside[..., j])
+        return inside
+
+
+def changed(start: Numbers, moved: Numbers) -> Mask:
+    return (start != moved) & ~(np.isnan(start) & np.isnan(moved))
+
+
+def valid_below(column: Column, numbers: Numbers) -> Numbers:
+    """The greatest values that the column can hold and that do not exceed these."""
+    if column.whole:
+        return np.floor(numbers)
+    kind = _storage(column)
+    with np.errstate(over="ignore"):
+        nearest = numbers.astype(kind)
+        return np.where(
+            nearest > numbers, np.nextafter(nearest, kind.type(-np.inf)), nearest
+        ).astype(float)
+
+
+def valid_above(column: Column, numbers: Numbers) -> Numbers:
+    return 0.0 - valid_below(column, -numbers)
+
+
+def finite_range(column: Column) -> tuple[float, float]:
+    finite = column.numbers[np.isfinite(column.numbers)]
+    return (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+
+
+def trimmed_range(column: Column) -> tuple[float, float]:
+    """All but the outer 1% at each end, or the whole range where that leaves a single value."""
+    finite = np.isfinite(column.numbers)
+    if finite.any():
+        running = np.cumsum(column.counts[finite])
+        low, high = column.numbers[finite][
+            np.searchsorted(running, running[-1] * np.array([0.01, 0.99]))
+        ]
+        if low < high:
+            return low, high
+    return finite_range(column)
+
+
+def trimmed_spread(column: Column) -> float:
+    """The standard deviation with outliers pulled in: one mistyped income can multiply the plain
+    one many times over, and no change measured by it would be small.
+    """
+    finite = np.isfinite(column.numbers)
+    if finite.sum() < 2:
+        return 0.0
+    values = np.clip(column.numbers[finite], *trimmed_range(column))
+    return float(np.sqrt(np.cov(values, fweights=column.counts[finite], ddof=0)))
+
+
+def storable_range(column: Column) -> tuple[float, float]:
+    """Bounds that the column's dtype can hold, and on which doubles still count exactly."""
+    kind = _storage(column)
+    if kind.kind in "iu":
+        return max(np.iinfo(kind).min, -(2.0**53)), min(np.iinfo(kind).max, 2.0**53)
+    # Most tree libraries refuse what a single-precision number cannot hold.
+    most = min(float(np.finfo(kind).max), 1e38)
+    return -most, most
+
+
+def feature_position(subject: Subject, name: str, *path: str | int) -> int:
+    names = [str(column) for column in subject.X]
+    if name not in names:
+        message = f"the model has no input '{name}'. {suggest(name, names)}"
+        raise SettingError(message, ("robustness", *path))
+    return names.index(name)
+
+
+def protected_features(subject: Subject) -> list[int]:
+    """The positions of the model's inputs that also define groups."""
+    sources = {source for grouping in subject.groups.values() for source in grouping.sources}
+    return [j for j, name in enumerate(subject.X) if str(name) in sources]
+
+
+def build_limits(subject: Subject, settings: RobustnessSettings) -> Limits:
+    """Numbers move by default. Categories, yes/no and group columns move only where declared."""
+    fixed = {
+        feature_position(subject, name, "immutable", index)
+        for index, name in enumerate(settings.immutable)
+    }
+    declared = {
+        feature_position(subject, name, "features", name): change or Change()
+        for name, change in settings.features.items()
+    }
+    columns, protected = subject.domain.columns, protected_features(subject)
+    down, up, least, most = np.zeros((4, len(columns)))
+    limits = Limits(subject.domain, down, up, least, most, {})
+    for j, column in enumerate(columns):
+        graded = column.numeric and column.known > 2
+        if j in fixed and j in declared:
+            raise _mistake(column, "is also listed as immutable")
+        if j in fixed or (j not in declared and (j in protected or not graded)):
+            continue
+        change = declared.get(j, Change())
+        if change.moves_along_a_line or (graded and not change.values):
+            down[j], up[j], least[j], most[j] = _allowance(column, change, settings.budget)
+        else:
+            limits.switches[j] = _choices(column, change)
+    return limits
+
+
+def _allowance(column: Column, change: Change, budget: float) -> tuple[float, ...]:
+    if not column.numeric:
+        raise _mistake(column, "is not a number. List the categories it may take under 'values'")
+    step = change.max_change or budget * trimmed_spread(column)
+    if column.whole:
+        if change.max_change and step < 1:
+            raise _mistake(column, "holds whole numbers, so its 'max_change' must be at least 1")
+        step = max(np.floor(step), 1)
+    seen = finite_range(column)
+    least = seen[0] if change.min is None else change.min
+    most = seen[1] if change.max is None else change.max
+    if change.moves_along_a_line and not (least < most and step):
+        raise _mistake(column, f"cannot move between {least:g} and {most:g} by {step:g}")
+    ends = np.clip([least, most], *storable_range(column))
+    return step * (change.direction != "up"), step * (change.direction != "down"), *ends
+
+
+def _choices(column: Column, change: Change) -> Numbers:
+    seen = column.values.iloc[: column.known].tolist()
+    if not seen:
+        raise _mistake(column, "is empty in the data")
+    codes = [position(value, seen) for value in change.values or seen]
+    for value, code in zip(change.values or seen, codes, strict=True):
+        if code < 0:
+            raise _mistake(column, f"is never '{value}' in the data. {suggest(value, seen)}")
+    return column.numbers[np.unique(codes)]
+
+
+def _mistake(column: Column, problem: str) -> SettingError:
+    message = f"'{column.name}' {problem}" + ("" if problem[-1] in ".?" else ".")
+    return SettingError(message, ("robustness", "features", str(column.name)))
+
+
+def _storage(column: Column) -> np.dtype:
+    kind = getattr(column.values.dtype, "numpy_dtype", column.values.dtype)
+    return kind if isinstance(kind, np.dtype) and kind.kind in "iuf" else np.dtype(float)
+
+
+def describe_value(column: Column, number: float) -> str:
+    """A value as it would be typed, with every digit that the model is given."""
+    if np.isnan(number):
+        return "missing"
+    if not column.numeric:
+        return column.text(int(number))
+    stored = number if column.whole else _storage(column).type(number)
+    return (
+        np.format_float_positional(stored, trim="-")
+        if 1e-9 < abs(number) < 1e16 or not number
+        else str(stored)
+    )

@@ -1,0 +1,130 @@
+"""The smallest valid change that flips each row: proved where the model is trees, else sought."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit.attacks.changes import Limits, Mask, Numbers, changed
+from auditkit.attacks.proof import Prover
+from auditkit.attacks.search import Goals, Search, question
+
+Rows = NDArray[np.intp]
+
+# Without proof, a row that flips within this multiple of the budget counts as undecided.
+NEAR_MISS = 1.5
+# Sizes are found to within 1/64 of the budget.
+_HALVINGS = 6
+# Steps of the exact search: for a first look at a row, and for each row's share of a second one.
+_GLANCE = 300_000
+_SHARE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Flips:
+    """For each row: the changed row and its size (infinite if none flips), and the size up to
+    which it is cleared. That is by proof, or without one by a search that found nothing near.
+    """
+
+    moved: Numbers
+    size: Numbers
+    cleared: Numbers
+
+    def broken(self, size: float = 1) -> Mask:
+        return self.size <= size
+
+    def undecided(self, size: float = 1) -> Mask:
+        return (self.size > size) & (self.cleared < size)
+
+
+def search_flips(search: Search, goals: Goals) -> Flips:
+    full = np.ones(len(goals))
+    moved, broken = search.run(goals, full)
+    rest = np.flatnonzero(~broken)
+    wider, near = search.run(goals[rest], full[rest] * NEAR_MISS, hint=moved[rest])
+    rest = rest[near]
+    moved[rest], broken[rest] = search.run(goals[rest], full[rest], hint=wider[near])
+
+    size, rows = np.where(broken, 1.0, np.inf), np.flatnonzero(broken)
+    for halving in range(1, _HALVINGS + 1):
+        smaller = size[rows] - 0.5**halving
+        found, flips = search.run(goals[rows], smaller, rounds=1, hint=moved[rows])
+        moved[rows[flips]], size[rows[flips]] = found[flips], smaller[flips]
+    cleared = np.where(broken, np.nextafter(size / NEAR_MISS, 0), 1.0)
+    cleared[rest[~broken[rest]]] = 1 / NEAR_MISS
+    return Flips(_fewest_changes(search, goals, moved, broken), size, cleared)
+
+
+def prove_flips(prover: Prover, search: Search, goals: Goals, effort: float = 1) -> Flips:
+    limits = search.limits
+    flips = Flips(goals.start.copy(), np.full(len(goals), np.inf), np.zeros(len(goals)))
+
+    def examine(rows: Rows, sizes: Numbers, work: float) -> int:
+        boxes, spent = np.stack(limits.box(goals.start[rows], sizes), axis=1), 0
+        leads = []
+        for row, box, size in zip(rows, boxes, sizes, strict=True):
+            goal = int(goals.own[row]), goals.rivals[row]
+            answer = prover.decide_row(limits, goals.start[row], box, size, goal, int(work))
+            if answer.proved:
+                flips.cleared[row] = size
+            leads += [(row, size, lead) for lead in answer.leads]
+            spent += answer.work
+        if leads:
+            rows, sizes, moved = (np.array(part) for part in zip(*leads, strict=True))
+            real = question(search.target, goals[rows], moved[:, None])[1][:, 0]
+            flips.moved[rows[real]], flips.size[rows[real]] = moved[real], sizes[real]
+        return spent
+
+    def open_rows() -> tuple[Rows, Numbers]:
+        rows = np.flatnonzero(flips.undecided())
+        return rows, np.ones(len(rows))
+
+    examine(*open_rows(), _GLANCE * effort)
+    rows, full = open_rows()
+    found, broken = search.run(goals[rows], full)
+    flips.moved[rows[broken]], flips.size[rows[broken]] = found[broken], 1
+    # What the easier rows leave of the work passes to the harder ones.
+    left = _SHARE * effort * len(goals)
+    for _ in range(3):
+        rows, full = open_rows()
+        if len(rows) and left > _GLANCE * effort * len(rows):
+            left -= examine(rows, full, left / len(rows))
+
+    rows = np.flatnonzero(flips.broken())
+    for halving in range(1, _HALVINGS + 1):
+        examine(rows, flips.size[rows] - 0.5**halving, _GLANCE * effort)
+    moved = _fewest_changes(search, goals, flips.moved, flips.broken())
+    return Flips(moved, flips.size, flips.cleared)
+
+
+def _fewest_changes(search: Search, goals: Goals, moved: Numbers, broken: Mask) -> Numbers:
+    """Undo every change that the flip does not need, trying the least influential first."""
+    moved = np.where(broken[:, None], moved, goals.start)
+    influence = np.abs(search.slopes).sum(axis=0)
+    for j in sorted(search.limits.movable, key=lambda j: influence[j]):
+        rows = np.flatnonzero(changed(goals.start[:, j], moved[:, j]))
+        undone = moved[rows]
+        undone[:, j] = goals.start[rows, j]
+        still = question(search.target, goals[rows], undone[:, None])[1][:, 0]
+        moved[rows[still]] = undone[still]
+    return moved
+
+
+def with_round_numbers(search: Search, goal: Goals, moved: Numbers) -> Numbers:
+    """One row's flip with as few digits as keep it a flip within the budget."""
+    limits: Limits = search.limits
+    start = goal.start[0]
+    for j in limits.sliding:
+        if limits.domain.columns[j].whole or not changed(start[j], moved[j]):
+            continue
+        step = moved[j] - start[j]
+        scales = 10.0 ** (np.arange(1, 8) - np.ceil(np.log10(search.reach[j])))
+        tries = np.tile(moved, (len(scales), 1))
+        tries[:, j] = (np.ceil if step > 0 else np.floor)(moved[j] * scales) / scales
+        low, high = limits.box(goal.start, np.ones(1))
+        tries = tries[(tries[:, j] >= low[0, j]) & (tries[:, j] <= high[0, j])]
+        flips = (
+            question(search.target, goal, tries[None])[1][0] if len(tries) else np.zeros(0, bool)
+        )
+        moved = tries[flips.argmax()] if flips.any() else moved
+    return moved

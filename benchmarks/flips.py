@@ -1,0 +1,67 @@
+"""How much the exact search decides, and how much of that the black-box search finds.
+
+python benchmarks/flips.py [DATA ...]
+"""
+
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+from robustness_lab import tasks
+
+import auditkit
+from auditkit.attacks.changes import build_limits
+from auditkit.attacks.flips import prove_flips, search_flips
+from auditkit.attacks.proof import Prover
+from auditkit.attacks.search import Goals, Search
+from auditkit.explainers.target import target_of
+from auditkit.inputs.settings.robustness import RobustnessSettings
+
+ROWS, TREES, LEAVES = 500, 200, 31
+BUDGETS = (0.1, 0.3)
+
+
+def labels_only(model):
+    def score(rows):
+        return np.eye(2)[model.decide(model.score(rows))]
+
+    return replace(model, score=score, gives_probabilities=False)
+
+
+def compare(subject, budget):
+    limits = build_limits(subject, RobustnessSettings(budget=budget))
+    target, own = target_of(subject), subject.predicted[:ROWS]
+    goals = Goals(target.space.data[:ROWS], own, own[:, None] != np.arange(2))
+    started = time.perf_counter()
+    search = Search(target, limits, np.random.default_rng(0))
+    exact = prove_flips(Prover(subject, limits), search, goals)
+    seconds = time.perf_counter() - started
+    broken = exact.broken()
+    cells = [f"{1 - exact.undecided().mean():.1%}", f"{seconds:.1f}", f"{broken.mean():.1%}"]
+    for model in (target.model, labels_only(target.model)):
+        search = Search(target.with_model(model), limits, np.random.default_rng(1))
+        sought = search_flips(search, goals)
+        assert not (sought.broken() & ~broken & ~exact.undecided()).any(), "a proof was wrong"
+        upper = (sought.broken() | sought.undecided()).mean()
+        cells += [f"{sought.broken()[broken].mean():.1%}", f"{upper:.1%}"]
+    return cells
+
+
+def main():
+    print(
+        "| Data | Budget | Decided | Seconds | Flips | Found with scores | With near misses "
+        "| Found with labels | With near misses |"
+    )
+    print("|---|" + "--:|" * 8)
+    for name in sys.argv[1:] or (*tasks.EVALUATION, "taiwan"):
+        task = tasks.load(name, decoys=False)
+        train = task.rows(slice(ROWS, None))
+        model = tasks.boosted(TREES, LEAVES).fit(train.X, train.y)
+        subject = auditkit.Subject(model, task.X, groups=task.X[[task.protected]])
+        for budget in BUDGETS:
+            print(f"| {name} | {budget} | {' | '.join(compare(subject, budget))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

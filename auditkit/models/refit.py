@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from auditkit.errors import NotMeasurable
+from auditkit.models import xgboost_model
 from auditkit.models.base import Model, as_class_columns
 from auditkit.models.lightgbm_model import booster_of
 
@@ -30,10 +31,10 @@ def hyperparameters(model: Model) -> dict[str, Any]:
     if hasattr(native, "get_params") and hasattr(native, "fit"):
         return dict(native.get_params())
     if (booster := booster_of(native)) is not None:
-        kept = {key: value for key, value in booster.params.items() if key not in _STALE}
-        return {"num_leaves": 31, "min_data_in_leaf": 20, "learning_rate": 0.1, **kept} | {
-            "num_iterations": booster.current_iteration()
-        }
+        # A saved booster spells each parameter one way, whichever alias it was trained with.
+        saved = type(booster)(model_str=booster.model_to_string(num_iteration=1)).params
+        kept = {key: value for key, value in saved.items() if key not in _STALE}
+        return kept | {"num_iterations": booster.current_iteration()}
     raise NotMeasurable(
         "This needs to train the model again, which is possible only for a scikit-learn "
         "estimator or Pipeline, or a LightGBM model."
@@ -72,11 +73,20 @@ def _estimator(
     from sklearn.base import clone
 
     seeds = {key: seed for key in settings if key.rpartition("__")[2] == "random_state"}
+    # There are no rows set aside to stop early on, so it runs as long as it did before.
+    if settings.get("early_stopping_rounds"):
+        done = getattr(model.native, "best_iteration_", None) or model.native.best_iteration + 1
+        changes = {"early_stopping_rounds": None, "n_estimators": done} | changes
+    if (xgboost := xgboost_model.booster_of(model.native)) is not None:
+        # It is fed category codes, which say nothing of being categories.
+        changes = {"feature_types": xgboost.feature_types} | changes
     fresh = clone(model.native).set_params(**seeds | changes)
     targets = np.asarray(getattr(model.native, "classes_", range(len(model.classes))))[labels]
     if booster_of(model.native) is None:
         fresh.fit(model.prepare(X), targets)
-        return replace(model, native=fresh, score=partial(_ask, fresh, model.gives_probabilities))
+        method = "decision_function" if model.raw_scores else "predict_proba"
+        asked = method if model.gives_probabilities else "predict"
+        return replace(model, native=fresh, score=partial(_ask, fresh, asked))
     names = model.native.booster_.feature_name()
     fresh.set_params(verbose=-1)
     fresh.fit(
@@ -123,7 +133,8 @@ def _ask_booster(booster: Any, matrix: Any) -> NDArray[np.float64]:
     return as_class_columns(booster.predict(matrix))
 
 
-def _ask(estimator: Any, graded: bool, inputs: Any) -> NDArray[np.float64]:
-    if graded:
-        return as_class_columns(estimator.predict_proba(inputs))
-    return (np.asarray(estimator.predict(inputs))[:, None] == estimator.classes_).astype(float)
+def _ask(estimator: Any, method: str, inputs: Any) -> NDArray[np.float64]:
+    answer = np.asarray(getattr(estimator, method)(inputs))
+    if method != "predict":
+        return as_class_columns(answer)
+    return (answer[:, None] == estimator.classes_).astype(float)

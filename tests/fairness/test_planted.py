@@ -150,3 +150,13 @@ def test_prohibited_and_permitted_are_as_declared(people):
     assert judged(permitted="sex") == {"": "inconclusive"}
     with pytest.raises(AuditError, match="Did you mean 'debt'"):
         judged(prohibited="det")
+
+
+@pytest.mark.parametrize(("penalty", "outcome"), [(-9, "fail"), (0, "pass")])
+def test_anchors_that_name_a_protected_attribute(people, penalty, outcome):
+    few = people[:600].assign(merit=people.merit[:600].round())
+    model = subject(few, ["race"], lambda rows: penalty * (rows.race == "B"))
+    record = audited(model, "protected_anchor_share", at_most=0.05)
+    assert record["outcome"] == outcome
+    assert bool(details(record, "protected_anchors")["rules"]) == (outcome == "fail")
+    assert "race" in render_html(record)

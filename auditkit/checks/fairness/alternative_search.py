@@ -13,7 +13,6 @@ from auditkit.checks.fairness.candidates import (
     Recipe,
     Workshop,
     scores_from,
-    training_of,
     variations,
 )
 from auditkit.checks.fairness.proxy_search import binned
@@ -73,12 +72,12 @@ class Search:
         self, context: Context, model: Any, current: Candidate, half: Half, columns: list[Panel]
     ) -> None:
         subject = context.subject
-        assert training_of(subject) is not None and subject.favourable is not None
+        assert subject.training is not None and subject.favourable is not None
         self.context, self.current, self.half, self.columns = context, current, half, columns
         self.settings = context.settings.fairness.alternatives
         barred = [n for a in protected.attributes(context) if not a.permitted for n in a.inputs]
         seed = seeds.derive(context.seed, "alternatives")
-        X, labels = training_of(subject)
+        X, labels = subject.training
         self.workshop = Workshop(
             model, X, labels, subject.X, subject.favourable, (*dict.fromkeys(barred),), seed
         )

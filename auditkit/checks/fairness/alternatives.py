@@ -10,7 +10,7 @@ from auditkit.checks.base import Check, Context, Result
 from auditkit.checks.estimates import Floats
 from auditkit.checks.fairness import contrasts, protected
 from auditkit.checks.fairness.alternative_search import FEWEST_ROWS, Candidate, Half, Search
-from auditkit.checks.fairness.candidates import trainable, training_of
+from auditkit.checks.fairness.candidates import trainable
 from auditkit.checks.fairness.outcomes import NOBODY_FAVOURED, anyone_favoured, by_groups
 from auditkit.checks.rates import Mask
 from auditkit.checks.reference import Panel, panels
@@ -32,7 +32,7 @@ GAIN = by_groups(
 def validate(context: Context) -> None:
     protected.validate(context)
     subject, settings = context.subject, context.settings.fairness.alternatives
-    if subject.model is None or training_of(subject) is None:
+    if subject.model is None or subject.training is None:
         return
     features, path = [str(name) for name in subject.X], ("fairness", "alternatives")
     for index, name in enumerate(settings.keep):
@@ -40,7 +40,7 @@ def validate(context: Context) -> None:
             message = f"there is no feature '{name}'. {suggest(name, features)}"
             raise SettingError(message, (*path, "keep", index))
     for name in settings.vary or {}:
-        known = hyperparameters(trainable(subject.model, *training_of(subject))[0])
+        known = hyperparameters(trainable(subject.model, *subject.training)[0])
         if name not in known:
             message = f"the model has no hyperparameter '{name}'. {suggest(name, known)}"
             raise SettingError(message, (*path, "vary", name))
@@ -48,17 +48,17 @@ def validate(context: Context) -> None:
 
 def run(context: Context) -> Result:
     subject = context.subject
-    model, columns = subject.require_model(), panels(context)
-    if training_of(subject) is None:
+    model, columns = protected.tabular_model(context), panels(context)
+    if subject.training is None:
         raise NotMeasurable("This needs the training data, named under 'data.training'.")
     if not anyone_favoured(context):
         raise NotMeasurable(NOBODY_FAVOURED)
-    _refuse_overlap(training_of(subject)[0], subject.X)
+    _refuse_overlap(subject.training[0], subject.X)
     halves = context.stream("alternatives").permutation(len(subject)) % 2 == 0
     choosing, confirming = Half(context, halves), Half(context, ~halves)
     own = protected.ask(context, subject.X)[1]
     current = Candidate(None, own, subject.favoured)
-    base, stand_in = trainable(model, *training_of(subject))
+    base, stand_in = trainable(model, *subject.training)
     search = Search(context, base, current, choosing, columns)
     search.explore()
 

@@ -54,10 +54,6 @@ class Workshop:
     seed: int
 
 
-def training_of(subject: Subject) -> Any:
-    return getattr(subject, "training", None)
-
-
 def trainable(model: Model, X: pd.DataFrame, labels: NDArray[np.intp]) -> tuple[Model, bool]:
     """The model if it can be trained again, or else a LightGBM stand-in; and which it is."""
     try:

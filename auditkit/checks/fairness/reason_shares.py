@@ -35,7 +35,7 @@ class Scorer:
             for name in names
         }
         chance = self.model.probabilities(mixed(self.X, rows, sources))[:, self.favourable]
-        if not self.model.gives_probabilities:
+        if self.model.raw_scores or not self.model.gives_probabilities:
             return chance
         # Log-odds, the scale on which a scorecard's points add up.
         chance = np.clip(chance, 1e-12, 1 - 1e-12)

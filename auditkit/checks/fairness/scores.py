@@ -16,6 +16,7 @@ class Scores:
 
     values: Floats
     higher_is_better: bool
+    raw: bool = False
 
     @property
     def merit(self) -> Floats:
@@ -25,7 +26,7 @@ class Scores:
     @property
     def chance(self) -> Floats | None:
         """The probability of the favourable outcome, if the scores can be one."""
-        if self.values.min() < 0 or self.values.max() > 1:
+        if self.raw or self.values.min() < 0 or self.values.max() > 1:
             return None
         return self.values if self.higher_is_better else 1 - self.values
 
@@ -37,7 +38,8 @@ def scores_of(context: Context) -> Scores:
     subject = context.subject
     subject.favoured  # noqa: B018 - raises if no favourable outcome was stated
     if subject.scores is not None:
-        scores = Scores(subject.scores, subject.favourable == 1)
+        raw = subject.model is not None and subject.model.raw_scores
+        scores = Scores(subject.scores, subject.favourable == 1, raw)
     elif subject.model and subject.model.gives_probabilities and subject.probabilities is not None:
         scores = Scores(subject.probabilities[:, subject.favourable], True)
     else:

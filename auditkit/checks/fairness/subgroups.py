@@ -74,6 +74,9 @@ def _worst(context: Context, measure: str, among: Mask) -> list[Measurement]:
 
 def _candidates(context: Context, rows: Rows) -> list[tuple[float, Subgroup]]:
     subject = context.subject
+    groups, weights = list(subject.groups.values()), subject.weights[rows]
+    if subject.kind != "tabular":
+        return search(groups, [], rows, subject.favoured[rows], weights)
     stating = {
         name
         for attribute in protected.attributes(context)
@@ -81,8 +84,7 @@ def _candidates(context: Context, rows: Rows) -> list[tuple[float, Subgroup]]:
         for name in attribute.inputs
     }
     features = subject.X[[name for name in subject.X if name not in stating]]
-    groups, conditions = list(subject.groups.values()), conditions_on(features, rows)
-    return search(groups, conditions, rows, subject.favoured[rows], subject.weights[rows])
+    return search(groups, conditions_on(features, rows), rows, subject.favoured[rows], weights)
 
 
 def _distinct(context: Context, ranked: list[tuple[float, Subgroup]], rows: Rows) -> list[Subgroup]:

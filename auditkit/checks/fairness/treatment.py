@@ -53,7 +53,7 @@ AGE_PENALTY = Measure(
 
 
 def run(context: Context) -> Result:
-    context.subject.require_model()
+    protected.tabular_model(context)
     found, summaries = [], []
     for attribute in protected.attributes(context):
         measurements, summary = _probe(context, attribute)
@@ -172,6 +172,8 @@ def _mean_loss(
     context: Context, where: dict[str, str], loss: NDArray[np.float64], weights: NDArray[np.float64]
 ) -> Measurement:
     """Losses lie between 0 and their largest, so on that scale a share's interval holds."""
+    if context.subject.require_model().raw_scores:
+        return Measurement(AGE_PENALTY.name, where, reason="The scores are not probabilities.")
     scale = float(loss.max()) or 1.0
     mean = float(np.average(loss, weights=weights))
     size = stats.effective_size(weights)

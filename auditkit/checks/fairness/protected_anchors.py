@@ -1,0 +1,79 @@
+"""How often the rule that fixes a decision names a protected attribute."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from auditkit import stats
+from auditkit.checks.anchors import shared_anchors
+from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.estimates import overall
+from auditkit.checks.fairness import protected
+from auditkit.checks.fairness.protected import Attribute
+from auditkit.checks.rates import share
+from auditkit.record import Measurement
+
+_RULES_SHOWN = 5
+
+ANCHOR_SHARE = Measure(
+    "fairness.protected_anchor_share",
+    "Anchors that name a protected attribute",
+    "The share of rows whose anchor, the rule that fixes the decision, names a prohibited "
+    "attribute.",
+    "share",
+    "lower",
+)
+
+
+def run(context: Context) -> Result:
+    protected.tabular_model(context)
+    attributes = protected.prohibited(context)
+    level = stats.adjusted(context.confidence, len(attributes))
+    found = [_share(context, attribute, level) for attribute in attributes]
+    inputs = {name for attribute in attributes for name in attribute.inputs}
+    anchors = shared_anchors(context) if inputs else []
+    rules = Counter((str(a), str(a.prediction)) for a in anchors if _names(a, inputs))
+    commonest = [
+        {"rule": rule, "outcome": outcome, "rows": rows}
+        for (rule, outcome), rows in rules.most_common(_RULES_SHOWN)
+    ]
+    return Result(found, {"rules": commonest, "searched": bool(inputs)})
+
+
+def _names(anchor: Any, inputs: set[Any]) -> bool:
+    return anchor.certified and any(p.feature in inputs for p in anchor.predicates)
+
+
+def _share(context: Context, attribute: Attribute, confidence: float) -> Measurement:
+    where = {"attribute": attribute.name}
+    if not attribute.inputs:
+        # No rule can name what the model is not told, so the search is spared.
+        return Measurement(ANCHOR_SHARE.name, where, 0, 0, 0, len(context.subject))
+    anchors, inputs = shared_anchors(context), set(attribute.inputs)
+    named = np.array([_names(anchor, inputs) for anchor in anchors])
+    unsettled = np.array([not anchor.certified for anchor in anchors])
+    least, most = (
+        share(
+            ANCHOR_SHARE.name,
+            where,
+            overall(hits, context.subject.weights[anchors.rows]),
+            confidence,
+        )
+        for hits in (named, named | unsettled)
+    )
+    if least.value is None or not unsettled.any():
+        return least
+    reason = f"The interval allows for {unsettled.sum():,} rows that have no certified anchor."
+    return replace(least, high=most.high, reason=reason)
+
+
+CHECK = Check(
+    "protected_anchors",
+    "Protected attributes in the model's rules",
+    17,
+    (ANCHOR_SHARE,),
+    run,
+    protected.validate,
+)

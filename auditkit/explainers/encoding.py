@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auditkit.domains.tabular import Column
 from auditkit.explainers.space import Numbers, Space
 
 
@@ -23,7 +24,7 @@ class Encoding:
         self.level = np.array([0.0 if level is None else level for _, level in slots])
         self.scale = np.where(self.is_number, space.scale[self.column], 1.0)
         self._sums = (self.column[:, None] == np.arange(len(space.columns))).astype(float)
-        self.mean = self.points(space.data).mean(axis=0)
+        self.mean = np.concatenate([_means(column) for column in space.columns])
 
     def points(self, rows: Numbers) -> Numbers:
         if self.is_number.all():
@@ -52,3 +53,10 @@ class Encoding:
         direction = np.where(np.isnan(self.level), 0.0, np.where(self.is_number, 1.0, direction))
         absent = self.contributions(points * np.isnan(self.level)) > 0
         return np.where(absent, 0.0, self.contributions(gradient * direction))
+
+
+def _means(column: Column) -> Numbers:
+    shares, known = column.counts / column.counts.sum(), column.known
+    if not column.numeric:
+        return shares
+    return np.append(shares[:known] @ column.numbers[:known], shares[known:])

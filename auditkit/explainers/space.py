@@ -45,11 +45,21 @@ class Space:
         self.names = [_name([str(self.columns[j].name) for j in m]) for m in self.features]
         # Columns that move along a line. The rest switch between the values seen.
         self.ordered = np.array([c.numeric and c.known > 2 for c in self.columns])
-        self._choices = [
-            (members, _seen(self.data[:, members]))
-            for members in self.features
-            if not self.ordered[members[0]]
-        ]
+        self._choices = [(m, self._seen(m)) for m in self.features if not self.ordered[m[0]]]
+
+    def _seen(self, members: list[int]) -> Numbers:
+        """A feature's values, without the missing one, from the commonest to the rarest."""
+        first = self.columns[members[0]]
+        if len(members) == 1:
+            values, counts = first.numbers[: first.known, None], first.counts[: first.known]
+        else:
+            block = self.data[:, members]
+            block = block[~np.isnan(block).any(axis=1)]
+            # Each row is known by its column that is 1, or by having none.
+            which = (block @ np.arange(1, len(members) + 1)).astype(np.intp)
+            counts = np.bincount(which, minlength=len(members) + 1)
+            values = np.eye(len(members) + 1)[:, 1:]
+        return values[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]]
 
     def frame(self, rows: Numbers) -> pd.DataFrame:
         types: list[Any] = [column.values.dtype for column in self.columns]
@@ -85,7 +95,7 @@ class Space:
             row[j] = np.round(mean) if self.whole[j] else mean
         for members, seen in self._choices:
             if len(seen):
-                row[members] = seen[_matches(self.data[:, members], seen).sum(axis=0).argmax()]
+                row[members] = seen[0]
         return row
 
     def perturb(
@@ -178,10 +188,6 @@ def _numbers(column: Column, values: pd.Series) -> Numbers:
     if len(strangers):
         raise AuditError(f"'{strangers.iloc[0]}' is not a value of '{column.name}' in the data.")
     return np.where(codes < 0, np.nan, codes)
-
-
-def _seen(block: Numbers) -> Numbers:
-    return np.unique(block[~np.isnan(block).any(axis=1)], axis=0)
 
 
 def _matches(block: Numbers, seen: Numbers) -> Mask:

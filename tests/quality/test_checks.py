@@ -280,3 +280,15 @@ def test_a_model_that_cannot_be_retrained_or_opened_says_so(logistic, table):
     neighbours = Subject(KNeighborsClassifier().fit(X, y), X)
     (finding,) = run(neighbours, rule("model_randomization", at_most=9))["findings"]
     assert "weights or leaves" in finding["reason"]
+
+
+def test_roar_trains_on_declared_rows_with_values_of_their_own(table):
+    X, y, groups = table
+    X = X.assign(side=groups.side.where(X.index < 580, "north").astype("category"))
+    model = lightgbm.LGBMClassifier(n_estimators=10, num_leaves=4, learning_rate=0.5, verbose=-1)
+    model.fit(X[300:], y[300:])
+    audited = X[:300].assign(side=X.side[:300].cat.remove_unused_categories())
+    subject = Subject(model, audited, y[:300], training=(X[300:], y[300:]))
+    found = details(run(subject, rule("roar_gain", ["tree_shap"], at_least=0)), "roar")
+    assert found["training_rows"] == 300
+    assert found["curves"][0]["y"][0] == pytest.approx(model.score(X[:300], y[:300]))

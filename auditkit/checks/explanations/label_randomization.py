@@ -22,7 +22,6 @@ SIMILARITY = Metric(
     "How alike explanations stay when the model is trained again on shuffled outcomes; 1 means "
     "that they ignore what it learned.",
     "lower",
-    most=2,
 )
 
 

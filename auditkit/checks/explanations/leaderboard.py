@@ -49,21 +49,22 @@ def validate(context: Context) -> None:
 
 
 def run(context: Context) -> Result:
-    features = len(selection.ranked_target(context).space.features)
-    settings, judged = context.settings.explanations, selection.named(context, MEASURES)
-    compared = selection.known_explainers(context) if settings.compare is None else settings.compare
+    selection.ranked_target(context)
+    settings, known = context.settings.explanations, selection.known_explainers(context)
+    judged = selection.named(context, MEASURES)
+    compared = known if settings.compare is None else settings.compare
     explainers, refused = selection.applicable(context, [*judged, *compared, CONTROL])
     # Only explainers that rules name are measured by group; the others need no extra rows.
-    grouped = draw_sample(context, settings.rows, by_group=True)
-    sample = draw_sample(context, settings.rows, by_group=False)
-    own = [e for e in explainers if e.name in judged or e.name == CONTROL]
+    grouped, sample = (draw_sample(context, settings.rows, by_group=b) for b in (True, False))
+    own = [e for e in explainers if e.name in (*judged, CONTROL)]
     rest = [e for e in explainers if e not in own]
     found = scores.score("Explanation quality", grouped, own, scores.fidelity(context))
-    others = scores.score("Other explainers", sample, rest, scores.fidelity(context))
-    overall = others | {
+    overall = {
         name: {key: values[grouped.whole] for key, values in part.items()}
         for name, part in found.items()
     }
+    if rest:
+        overall |= scores.score("Other explainers", sample, rest, scores.fidelity(context))
 
     measurements = selection.refusals(MEASURES, {n: refused[n] for n in judged if n in refused})
     for explainer in explainers:
@@ -71,22 +72,30 @@ def run(context: Context) -> Result:
         measurements += _fidelity(on, explainer, among)
     stable = selection.named(context, [m for s in STABILITY for m in (s.measure, s.gap)])
     if stable:
-        measurements += _stability(context, [e for e in explainers if e.name in (*stable, CONTROL)])
-    details = {
+        measurements += _stability(
+            context, [e for e in own if e.name in (*stable, CONTROL)], judged
+        )
+    details = _method(sample, has_truth="fa" in found[CONTROL], has_stability=bool(stable)) | {
         "explainers": selection.titles(explainers),
-        "judged": judged,
-        "refused": {selection.known_explainers(context)[n].title: refused[n] for n in refused},
+        "refused": {known[name].title: reason for name, reason in refused.items()},
         "advice": advise(sample, explainers, overall),
-        "rows": len(sample.rows),
-        "features": features,
-        "top": top_count(settings.top, features),
-        "truth": "data" if settings.truth_prefix else "model" if "fa" in found[CONTROL] else None,
-        "settings": settings.model_dump(include={"noise", "neighbours", "neighbour_noise"}),
-        "columns": [_column(metric) for metric in COLUMNS],
-        "stability_rows": min(settings.stability_rows, len(context.subject)) if stable else 0,
-        "curves": _curves(sample, own, overall, features),
+        "curves": _curves(sample, own, overall),
     }
     return Result(measurements, details)
+
+
+def _method(sample: Sample, *, has_truth: bool, has_stability: bool) -> dict[str, Any]:
+    subject, settings = sample.context.subject, sample.context.settings.explanations
+    features = len(target_of(subject).space.features)
+    return {
+        "rows": len(sample.rows),
+        "stability_rows": min(settings.stability_rows, len(subject)) if has_stability else 0,
+        "features": features,
+        "top": top_count(settings.top, features),
+        "truth": "data" if settings.truth_prefix else "model" if has_truth else None,
+        "settings": settings.model_dump(include={"noise", "neighbours", "neighbour_noise"}),
+        "columns": [_column(metric) for metric in COLUMNS],
+    }
 
 
 def _fidelity(sample: Sample, explainer: Explainer, found: dict[str, Scores]) -> list[Measurement]:
@@ -114,21 +123,21 @@ def _fidelity(sample: Sample, explainer: Explainer, found: dict[str, Scores]) ->
     return measurements
 
 
-def _stability(context: Context, explainers: list[Explainer]) -> Iterator[Measurement]:
+def _stability(
+    context: Context, explainers: list[Explainer], judged: list[str]
+) -> Iterator[Measurement]:
     sample = draw_sample(context, context.settings.explanations.stability_rows, by_group=True)
     found = scores.score("Stability of explanations", sample, explainers, scores.stability)
-    continuous = target_of(context.subject).space.ordered.any()
     for explainer in explainers:
         own, tag = found[explainer.name], {"explainer": explainer.name}
+        on = sample if explainer.name in judged else replace(sample, groups=[])
         # Standing still between two steps is no evidence of what happens at one.
-        untried = explainer.stepwise and continuous and own["moved"][sample.whole].mean() < 0.25
+        untried = explainer.stepwise and own["moved"][sample.whole].mean() < 0.25
         for metric in STABILITY:
             if untried or metric.key not in own:
                 yield from _absent(metric, tag, _TOO_NEAR if untried else _NO_DIVISOR[metric.key])
                 continue
-            on = sample if explainer.name in selection.named(context, MEASURES) else None
-            scored = Scored(on or replace(sample, groups=[]), metric, tag, own[metric.key])
-            yield from _all_of(replace(scored, undefined=_NO_NEIGHBOUR))
+            yield from _all_of(Scored(on, metric, tag, own[metric.key], _NO_NEIGHBOUR))
 
 
 def _all_of(scored: Scored) -> list[Measurement]:
@@ -157,8 +166,9 @@ def _column(metric: Metric) -> dict[str, Any]:
 
 
 def _curves(
-    sample: Sample, explainers: list[Explainer], found: dict[str, Scores], features: int
+    sample: Sample, explainers: list[Explainer], found: dict[str, Scores]
 ) -> dict[str, Any]:
+    features = len(target_of(sample.context.subject).space.features)
     shares = curve_counts(features) / features
     return {
         kind: [

@@ -17,7 +17,6 @@ SIMILARITY = Metric(
     "How alike explanations stay once all that the model learned is replaced by random numbers; "
     "1 means that they ignore the model.",
     "lower",
-    most=2,
 )
 
 

@@ -1,6 +1,7 @@
 """What the two randomization checks share (Adebayo et al. 2018)."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ from auditkit.checks.explanations import scores, selection
 from auditkit.checks.explanations.measures import Metric
 from auditkit.checks.explanations.sample import Scored, draw_sample
 from auditkit.explainers.registry import CONTROL, CUSTOM, Explainer, importances
+from auditkit.explainers.space import Numbers
 from auditkit.explainers.target import Target
 from auditkit.quality.ranking import similarity
 from auditkit.quality.scoring import Block, Scores
+from auditkit.record import Measurement
 
 # Two features can only be in the same order or the opposite one.
 _FEWEST_FEATURES = 3
@@ -30,7 +33,8 @@ def compare(
         e.name: 1 - similarity(before[e.name], block.explain(e)) if e.name.startswith(CUSTOM) else 0
         for e in explainers
     }
-    shares, alike = [], {name: [] for name in before}  # type: ignore[var-annotated]
+    shares = []
+    alike: dict[str, list[Numbers]] = {name: [] for name in before}
     for share, changed in stages:
         shares.append(share)
         for e in explainers:
@@ -58,7 +62,7 @@ def measure(context: Context, metric: Metric, scorer: scores.Scorer, copies: int
     for explainer in explainers:
         own = found[explainer.name]
         scored = Scored(sample, metric, {"explainer": explainer.name}, own["similarity"][:, -1])
-        measurements += [scored.overall(), *scored.by_group()]
+        measurements += map(_capped, [scored.overall(), *scored.by_group()])
         x, y = [0, *own["stages"][0]], [1, *sample.curve(own["similarity"])]
         curves.append({"label": explainer.title, "x": x, "y": y})
     unrelated = context.stream("chance").standard_normal((2, _CHANCE_DRAWS, min(features, 200)))
@@ -69,3 +73,9 @@ def measure(context: Context, metric: Metric, scorer: scores.Scorer, copies: int
         "curves": curves,
     }
     return Result(measurements, details)
+
+
+def _capped(m: Measurement) -> Measurement:
+    """What is added back for a restless function can carry its mean just past 1."""
+    value, low, high = (None if x is None else min(x, 1.0) for x in (m.value, m.low, m.high))
+    return replace(m, value=value, low=low, high=high)

@@ -98,7 +98,7 @@ def audit(
         seed=seed,
         only=[only] if isinstance(only, str) else only,
         workers=Workers(jobs, scheduler),
-        heading={"title": title or "Model audit", "description": None},
+        heading={"title": str(title or "Model audit"), "description": None},
         inputs=provenance.describe_inputs(subject, Sources()),
     )
 

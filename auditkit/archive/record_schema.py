@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StrictBool
 
 from auditkit.record import Finding, Measurement, Verdict
 
@@ -111,12 +111,12 @@ class Record(_Part):
     title: str
     description: str | None
     outcome: Verdict
-    partial: bool
+    partial: StrictBool
     """True where only some of the policy's rules were asked for."""
     rules_skipped: list[str]
     created: AwareDatetime
     seed: int
-    row_level: bool
+    row_level: StrictBool
     """False where everything about single rows was left out."""
     subject: Subject
     provenance: Provenance

@@ -40,7 +40,7 @@ def parse_record(stored: bytes, origin: Path) -> dict[str, Any]:
     if isinstance(found, int) and found > FORMAT:
         raise AuditError(f"{origin} is in format {found}, which needs a later auditkit.")
     try:
-        Record.model_validate_json(json.dumps(record), strict=True)
+        Record.model_validate(record)
     except ValidationError as invalid:
         first = invalid.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the top"

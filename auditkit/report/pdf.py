@@ -47,11 +47,20 @@ def render_pdf(
     try:
         with _warning_of_missing_glyphs():
             document = weasyprint.HTML(string=html, url_fetcher=fetcher)
-            return document.write_pdf(pdf_variant="pdf/a-3b", attachments=attachments)
+            return document.write_pdf(
+                pdf_variant="pdf/a-3b", attachments=attachments, finisher=_forbid_interpolation
+            )
     except weasyprint.urls.FatalURLFetchingError as problem:
         raise AuditError(
             f"A template refers to something outside the template folder: {str(problem)[:200]}"
         ) from problem
+
+
+def _forbid_interpolation(_: Any, pdf: Any) -> None:
+    """PDF/A forbids asking a reader to smooth an image, which WeasyPrint does for any logo."""
+    for item in pdf.objects:
+        if "Interpolate" in getattr(item, "extra", {}):
+            item.extra["Interpolate"] = "false"
 
 
 def _attachments(weasyprint: Any, record: Mapping[str, Any], stored: bytes) -> list[Any]:

@@ -1,6 +1,8 @@
 """Provenance, the schemas, and the PDF as a carrier of the record."""
 
+import base64
 import hashlib
+import io
 import json
 import shutil
 import subprocess
@@ -10,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pypdf
 import pytest
+from PIL import Image
 from ruamel.yaml import YAML
 
 import auditkit
@@ -189,6 +192,15 @@ def test_verapdf_accepts_the_pdf_before_and_after_signing(unsigned, countersigne
         ["verapdf", "-f", "3b", "--format", "text", *pdfs], capture_output=True, text=True
     )
     assert [line.split()[0] for line in ran.stdout.splitlines()] == ["PASS", "PASS"]
+
+
+def test_a_logo_is_not_interpolated_which_pdfa_forbids():
+    logo = io.BytesIO()
+    Image.new("RGBA", (4, 4), (200, 0, 0, 100)).save(logo, "png")
+    pdf = render_pdf(
+        f'<img src="data:image/png;base64,{base64.b64encode(logo.getvalue()).decode()}">'
+    )
+    assert pdf.count(b"/Interpolate false") == 2 and b"/Interpolate true" not in pdf
 
 
 def test_the_pdf_reads_no_file(tmp_path):

@@ -89,8 +89,8 @@ def _verdict_row(rule: RuleView) -> tuple[object, ...]:
         found = rule.interval(worst)
     if worst["slice"]:
         found = f"{wording.clip(wording.slice_text(worst['slice']), 120)}\n{found}"
-    if len(rule.unmet) > 1:
-        found += f"\nand {len(rule.unmet) - 1:,} more that did not pass"
+    if rule.measured and len(rule.unmet) > 1:
+        found += f"\nand {len(rule.unmet) - 1:,} more unmet"
     verdict = literal(rule.verdict, _STYLES[rule.verdict])
     if rule.effect not in ("", "blocking"):
         verdict.append(f"\n({rule.effect.removeprefix('blocking, ')})", "not bold")

@@ -21,6 +21,8 @@ from auditkit.report.view import Item, View
 from auditkit.report.waivers import waivers_of
 
 _CELL = re.compile(r"<t[dh](?=(?: [^<>]*)?>(.*?)(?:</?t[dh][ >]|$))", re.DOTALL)
+# Jinja drops the line break after a tag, which after a full stop would run two sentences together.
+_SENTENCE_END = re.compile(r"(\.\{% end(?:if|for) )%\}$", re.MULTILINE)
 _TAG = re.compile(r"<[^<>]*>")
 _LONG_WORD = re.compile(r"\S{21}")
 
@@ -68,7 +70,9 @@ def _check_section(environment: SandboxedEnvironment, folder: Path | None, check
 def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment:
     def source(name: str) -> tuple[str, str, None] | None:
         name = name if name in files else name.removeprefix(theme.BUNDLED)
-        return (files[name].decode("utf-8-sig"), name, None) if name in theme.texts(files) else None
+        if name not in theme.texts(files):
+            return None
+        return _SENTENCE_END.sub(r"\1+%}", files[name].decode("utf-8-sig")), name, None
 
     environment = SandboxedEnvironment(
         loader=FunctionLoader(source),
@@ -83,6 +87,7 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
     environment.filters.update(
         number=partial(wording.number, rules=rules),
         interval=partial(wording.interval, rules=rules),
+        points=lambda share: wording.number(share, "share", rules=rules).replace("%", " points"),
         unrounded=wording.unrounded,
         slice_text=wording.slice_text,
         slices_text=wording.slices_text,
@@ -90,6 +95,10 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
         counted=wording.counted,
         series=wording.series,
         clip=wording.clip,
+    )
+    environment.tests.update(
+        limited=lambda measure: bool(view.limits(measure)),
+        within=lambda narrow, wide: wide.items() <= narrow.items(),
     )
     logo = theme.logo_name(files)
     environment.globals.update(

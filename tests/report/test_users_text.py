@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from xml.etree import ElementTree
 
 import lightgbm
@@ -64,6 +65,10 @@ def test_no_check_lets_a_name_become_markup(audited):
     assert page.text.count(TAG) > 20
     # Escaped twice, the tag would show as its own entities.
     assert "&lt;" not in page.text
+
+
+def test_no_section_runs_two_sentences_together(audited):
+    assert not re.findall(r"\w+[a-z]\.[A-Z][a-z]*\b", render_html(audited).split("</style>", 1)[1])
 
 
 def test_without_rows_no_row_is_named_and_no_figure_changes(audited):

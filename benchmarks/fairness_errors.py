@@ -19,7 +19,7 @@ from auditkit.inputs.settings import Settings
 from auditkit.policy.loading import load_policy
 from auditkit.policy.verdicts import judge, outcome
 
-TRIALS, PLANTED_TRIALS = 1000, 100
+TRIALS, COVERAGE_TRIALS, PLANTED_TRIALS = 1000, 500, 50
 
 
 def measure(subject, name, seed=0, **settings):
@@ -184,7 +184,9 @@ def coverage():
     rows = [("Interval", "100 rows a group", "1,000 rows a group")]
     for title, case in cases.items():
         rng = np.random.default_rng(2)
-        shares = [np.mean([covers(*case(rng, n)) for _ in range(TRIALS)]) for n in (100, 1000)]
+        shares = [
+            np.mean([covers(*case(rng, n)) for _ in range(COVERAGE_TRIALS)]) for n in (100, 1000)
+        ]
         rows.append((title, *(f"{share:.1%}" for share in shares)))
     table(*rows)
 

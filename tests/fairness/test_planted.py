@@ -160,3 +160,11 @@ def test_anchors_that_name_a_protected_attribute(people, penalty, outcome):
     assert record["outcome"] == outcome
     assert bool(details(record, "protected_anchors")["rules"]) == (outcome == "fail")
     assert "race" in render_html(record)
+
+
+def test_two_cuts_on_one_feature_read_as_a_range(people):
+    X = (people[["debt"]] // 20).rename(columns={"debt": "priors"})
+    decisions = ~((people.race == "B") & X.priors.between(2, 3)) * 1
+    planted = auditkit.Subject(None, X, groups=people[["race"]], decisions=decisions, favourable=1)
+    record = audited(planted, "subgroup_gap", at_most=0.2)
+    assert failed(record) == [{"subgroup": "race is B and priors is 2 to 3"}]

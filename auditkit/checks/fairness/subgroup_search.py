@@ -1,5 +1,6 @@
 """Finds short rules under which a protected group fares worse than others who meet them."""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -51,6 +52,10 @@ class Subgroup:
     @property
     def context_text(self) -> str:
         ordered = sorted(self.context, key=lambda c: (str(c.column.name), c.operator))
+        if [c.operator for c in ordered] == ["gt", "le"]:
+            above, up_to = ordered
+            if above.column.name == up_to.column.name:
+                return _range_text(above.column, above.value, up_to.value)
         return " and ".join(condition.text for condition in ordered)
 
     def sides(self, rows: Rows) -> tuple[Mask, Mask]:
@@ -60,6 +65,13 @@ class Subgroup:
             within &= condition.holds(rows)
         member = np.all([g.codes[rows] == code for g, code in self.who], axis=0)
         return within & member, within & ~member
+
+
+def _range_text(column: pd.Series, above: float, up_to: float) -> str:
+    if not (column.dropna() % 1 == 0).all():
+        return f"{spell(above)} < {column.name} ≤ {spell(up_to)}"
+    first, last = math.floor(above) + 1, math.floor(up_to)
+    return f"{column.name} is {first}" + (f" to {last}" if last > first else "")
 
 
 def conditions_on(X: pd.DataFrame, rows: Rows) -> list[Condition]:

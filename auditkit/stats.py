@@ -1,6 +1,7 @@
 """Confidence intervals and tests. Each is two-sided unless its name says otherwise."""
 
 import math
+from functools import cache, lru_cache
 from statistics import NormalDist
 from typing import Any
 
@@ -19,6 +20,7 @@ def adjusted(confidence: float, comparisons: int) -> float:
     return 1 - (1 - confidence) / max(comparisons, 1)
 
 
+@lru_cache(maxsize=256)
 def z_score(confidence: float) -> float:
     return -NormalDist().inv_cdf((1 - confidence) / 2)
 
@@ -40,6 +42,8 @@ def rate_interval(rate: float, n: float, confidence: float) -> Interval:
     return _lowest_rate(rate, n, confidence), 1 - _lowest_rate(1 - rate, n, confidence)
 
 
+# With a picked reference, each group meets each rival, from both sides.
+@lru_cache(maxsize=2**14)
 def _lowest_rate(rate: float, n: float, confidence: float) -> float:
     if rate <= 0:
         return 0.0
@@ -74,6 +78,7 @@ def ratio_interval(
     )
 
 
+@lru_cache(maxsize=2**14)
 def _lowest_ratio(rate: float, n: float, base: float, base_n: float, confidence: float) -> float:
     from scipy.optimize import brentq
 
@@ -92,9 +97,12 @@ def _lowest_ratio(rate: float, n: float, base: float, base_n: float, confidence:
         variance *= total / max(total - 1, 1)
         return (rate - ratio * base) / math.sqrt(max(variance, 1e-300)) - z
 
-    if excess(-40) <= 0:
+    # The bound lies under the estimate, and nearly always close to it.
+    top = math.log(rate / base) if base > 0 else 40
+    bottom = next((top - reach for reach in (0.5, 4, 80) if excess(top - reach) > 0), None)
+    if bottom is None:
         return 0.0
-    score = math.exp(brentq(excess, -40, 40, xtol=1e-12))
+    score = math.exp(brentq(excess, bottom, top, xtol=1e-12))
     if not _sparse(rate, n, base, base_n):
         return score
     # Donner and Zou's way of joining the two rates' own intervals.
@@ -180,6 +188,7 @@ def _enough(count: float, least: int) -> bool:
     return count > least - 1e-6
 
 
+@cache
 def _special() -> Any:
     """SciPy is slow to import, and the command line should start without it."""
     from scipy import special

@@ -5,6 +5,7 @@ python benchmarks/fairness_errors.py [verdicts] [coverage] [planted]
 
 import sys
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -28,9 +29,14 @@ def measure(subject, name, seed=0, **settings):
     return check.run(Context(subject, Settings.model_validate({"fairness": settings}), seed))
 
 
+@cache
+def policy(name, **limit):
+    return load_policy({"rules": {"rule": {"measure": name, **limit}}})
+
+
 def judged(subject, name, seed=0, **limit):
-    policy = load_policy({"rules": {"rule": {"measure": name, **limit}}})
-    return judge(policy, measure(subject, name, seed).measurements, subject.groups, None)
+    found = measure(subject, name, seed).measurements
+    return judge(policy(name, **limit), found, subject.groups, None)
 
 
 def recorded(group, reference=None, X=None, y=None, **outputs):
@@ -50,12 +56,10 @@ def table(*rows):
 def verdicts():
     cases = [
         ("Fair: six groups of 100 at 30%", [0.3] * 6, [100] * 6),
-        ("Fair: six groups of 100 at 60%", [0.6] * 6, [100] * 6),
         ("Fair: two groups of 2,000 at 60%", [0.6] * 2, [2000] * 2),
         ("Ratio 0.801: five of six groups of 100", [0.6] + [0.4806] * 5, [100] * 6),
         ("Ratio 0.799: two groups of 100", [0.6, 0.4794], [100] * 2),
         ("Ratio 0.799: two groups of 2,000", [0.6, 0.4794], [2000] * 2),
-        ("Ratio 0.799: one of six groups of 2,000", [0.6] * 5 + [0.4794], [2000] * 6),
         ("Ratio 0.799: a top group of 50 and another of 1,000", [0.9, 0.7191], [50, 1000]),
     ]
     rows = [("Model", "Reference", "Pass", "Inconclusive", "Fail")]

@@ -1,6 +1,7 @@
 """The weighted mean of a quantity in each group: the table that every gap and ratio is made of."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class Reading:
     def rate(self) -> float:
         return min(max(self.value, 0.0), 1.0)
 
-    @property
+    @cached_property
     def trials(self) -> float:
         """The unweighted rows that would give a share as precisely.
 

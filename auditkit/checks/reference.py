@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Panel:
     def reference_label(self) -> str | None:
         return None if self.reference is None else self.grouping.labels[self.reference]
 
-    @property
+    @cached_property
     def comparisons(self) -> int:
         """The pairs that could have been compared, had the data picked another reference."""
         rivals, groups = len(self.rivals), len(present(self.grouping))

@@ -40,6 +40,11 @@ rules:
     basis: House practice
     measure: performance.accuracy
     at_least: 0.80
+  no-proxies:
+    title: No input stands in for a protected group
+    basis: House practice
+    measure: fairness.proxy_gap
+    at_most: 0.05
 # A waiver lets the audit pass and leaves the failed verdict in view:
 # waivers:
 #   - rule: impact-ratio

@@ -1,11 +1,14 @@
 """What every check owes: it renders, survives JSON, and repeats under a seed."""
 
 import json
+from pathlib import Path
 
 import lightgbm
 import pytest
 
 import auditkit
+from auditkit.archive.records import parse_record
+from auditkit.record import to_json
 from auditkit.checks import all_checks
 from auditkit.demo import synthetic_loans
 from auditkit.report.html import render_html
@@ -40,6 +43,7 @@ def policy_for(check):
 def test_renders_survives_json_and_repeats(check, subject):
     first, second = (auditkit.audit(subject, policy_for(check), seed=3).to_dict() for _ in range(2))
     assert json.loads(json.dumps(first, allow_nan=False)) == first
+    parse_record(to_json(first), Path())
     assert (first["measurements"], first["checks"]) == (second["measurements"], second["checks"])
     assert {m["measure"] for m in first["measurements"]} <= {m.name for m in check.measures}
     assert {f["rule"] for f in first["findings"]} == {m.name for m in check.measures}

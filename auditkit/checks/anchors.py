@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from auditkit.attacks.proof import prove_anchor
 from auditkit.checks import anchor_summary
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.lime import shared_lime
@@ -105,7 +106,8 @@ def describe_rule(context: Context, anchor: Anchor) -> dict[str, Any]:
         "real_precision": anchor.real_precision,
         "coverage": anchor.coverage,
         "support": anchor.support,
+        "proof": prove_anchor(context.subject, anchor),
     }
 
 
-CHECK = Check("anchors", "The model's rules", 40, (CERTIFIED, COVERAGE, PRECISION), run)
+CHECK = Check("anchors", "Patterns in the decisions", 40, (CERTIFIED, COVERAGE, PRECISION), run)

@@ -9,6 +9,7 @@ import typer
 from auditkit.cli.run import run_audit_file
 from auditkit.cli.terminal import say
 from auditkit.demo import write_demo
+from auditkit.report.folder import Destination
 
 
 def demo(
@@ -17,6 +18,7 @@ def demo(
     ),
 ) -> None:
     """Audit a model trained on synthetic loans that hide a proxy for a protected group."""
+    Destination(out).check()
     audit_file = write_demo(out)
     run_audit_file(audit_file, out)
     again = shlex.join(["auditkit", "run", str(audit_file), "--out", str(out)])

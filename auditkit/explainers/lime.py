@@ -12,6 +12,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from auditkit import seeds
+from auditkit.domains.cuts import cut_after
+from auditkit.domains.predicates import Range
 from auditkit.domains.tabular import Codes, Column, TabularDomain
 from auditkit.models.base import Model
 from auditkit.subject import Subject
@@ -52,12 +54,14 @@ def bin_of_code(column: Column) -> NDArray[np.int32]:
 
 
 def describe_bin(column: Column, code: int) -> str:
-    """The bin that holds a value, by the lowest and highest values in it."""
+    """The bin that holds a value. The outer bins are open, so that no outlier is printed."""
     bins = bin_of_code(column)
     first, last = np.flatnonzero(bins == bins[code])[[0, -1]]
     if first == last:
         return f"{column.name} is {column.text(code)}"
-    return f"{column.name} is {column.text(first)} to {column.text(last)}"
+    lower = cut_after(column, first - 1) if first else None
+    upper = cut_after(column, last) if last < column.known - 1 else None
+    return Range(column.name, lower, upper).in_words()
 
 
 def binned(domain: TabularDomain, codes: Codes) -> NDArray[np.int32]:

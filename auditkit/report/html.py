@@ -82,11 +82,11 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    # Every number is kept clear of every limit, so no template can round one across its own.
+    # A bare number does not know its measure, so it is kept clear of every limit.
     rules = [rule.rule for rule in view.rules]
     environment.filters.update(
         number=partial(wording.number, rules=rules),
-        interval=partial(wording.interval, rules=rules),
+        interval=partial(_interval, rules),
         points=lambda share: wording.number(share, "share", rules=rules).replace("%", " points"),
         unrounded=wording.unrounded,
         slice_text=wording.slice_text,
@@ -117,6 +117,11 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
         logo=logo and theme.data_url(files, logo),
     )
     return environment
+
+
+def _interval(rules: wording.Rules, item: Item, unit: str = "number") -> str:
+    own = [rule for rule in rules if item.get("measure") in (None, rule["measure"])]
+    return wording.interval(item, unit, own)
 
 
 def _as_text(value: Any) -> Any:

@@ -40,11 +40,12 @@ def init(
     table = read_table(DataSection(path=data, sheet=sheet))
     saved = None
     if model:
+        classes = getattr(native, "classes_", None)
         saved = SavedModel(
             _relative(model, out),
             match_columns(names, table.frame.columns) if table.has_header else [],
             reads_by_position(native),
-            [] if getattr(native, "classes_", None) is None else list(native.classes_),
+            [] if classes is None else list(classes),
         )
     text = draft_audit_file(_relative(data, out), sheet, table, saved)
     try:

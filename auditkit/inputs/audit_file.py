@@ -130,8 +130,8 @@ class AuditFile(Settings):
     title: Text | None = None
     description: Text | None = None
     data: DataSection
-    model: ModelSection
-    favourable: Value
+    model: ModelSection = Field(description="Name a model, or a column of scores or decisions.")
+    favourable: Value = Field(description="State the outcome that a person wants.")
     groups: dict[Text, GroupSettings | None] = Field(default_factory=dict)
     policy: Text = "baseline"
     seed: int = 0

@@ -106,7 +106,10 @@ def _describe(schema: type[BaseModel], error: Mapping[str, Any]) -> str:
         cut = " Inside braces, text with a comma needs quotes." if given is None else ""
         return f"unknown key '{stray}'. {hint}{cut}"
     if error["type"] == "missing":
-        return f"'{'.'.join(map(str, path))}' is missing."
+        field = schema.model_fields.get(str(path[0])) if len(path) == 1 else None
+        return (
+            f"'{'.'.join(map(str, path))}' is missing. {field and field.description or ''}".strip()
+        )
     cause = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if error["type"] in ("model_type", "dict_type"):
         cause = "should hold settings in the form 'key: value'"

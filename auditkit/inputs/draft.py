@@ -96,20 +96,18 @@ def _model(others: pd.DataFrame, model: SavedModel | None) -> Iterator[str]:
         yield f"  path: {_yaml(model.path)}"
         yield "  # threshold: 0.5        # class 1 when its score is at least this"
         if not model.classes:
-            yield "  # classes: [no, yes]    # the label's words for its classes 0 and 1"
+            yield "  # classes: [NAME, NAME] # the label's words for its classes 0 and 1"
         return
     scores = [n for n in _matching(others, _SCORE) if pd.api.types.is_numeric_dtype(others[n])]
     decisions = [n for n in _matching(others, _DECISION) if others[n].nunique() <= _FEW_OUTCOMES]
-    yield "# TO DO: what is audited. Uncomment one, or give a threshold with a score."
-    yield "model:"
+    yield "# TO DO: what is audited. Keep one line. A score is class 1 from its threshold up."
     for name in decisions or ["COLUMN"]:
-        yield f"  # decision: {_yaml(name)}"
+        yield f"# model: {{decision: {_yaml(name)}}}"
     for name in scores or ["COLUMN"]:
         span = f"   # from {others[name].min():g} to {others[name].max():g}" if scores else ""
-        yield f"  # score: {_yaml(name)}{span}"
-    yield "  # threshold: NUMBER     # class 1 when the score is at least this"
-    yield "  # path: model.txt       # LightGBM, XGBoost, ONNX or skops"
-    yield "  # python: scoring:model # imports scoring.py, which runs its code"
+        yield f"# model: {{score: {_yaml(name)}, threshold: NUMBER}}{span}"
+    yield "# model: {path: model.txt}             # LightGBM, XGBoost, ONNX or skops"
+    yield '# model: {python: "scoring:model"}     # imports scoring.py, which runs its code'
 
 
 def _favourable(others: pd.DataFrame, model: SavedModel | None) -> Iterator[str]:
@@ -121,7 +119,7 @@ def _favourable(others: pd.DataFrame, model: SavedModel | None) -> Iterator[str]
             yield from _comment(
                 f"'{name}' holds {listing(map(spell, distinct_values(others[name])))}."
             )
-    yield "favourable:"
+    yield "# favourable: VALUE"
 
 
 def _groups(frame: pd.DataFrame) -> Iterator[str]:
@@ -157,7 +155,7 @@ def _is_age(name: str, column: pd.Series) -> bool:
 
 def _labels(frame: pd.DataFrame) -> list[str]:
     """Columns with few values: first those named like a label, then the last in the table."""
-    names = [*_matching(frame, _LABEL), *frame.columns[-1:]]
+    names = [*_matching(frame, _LABEL), *(n for n in frame.columns[-1:] if not frame[n].hasnans)]
     taken = _matching(frame, _PROTECTED) + _matching(frame, _DECISION)
     return [n for n in names if n not in taken and 1 < frame[n].nunique() <= _FEW_OUTCOMES]
 

@@ -15,7 +15,6 @@ from auditkit.inputs.table.grid import Grid
 from auditkit.inputs.values import positions
 
 _MARKS = {"point": ".", "comma": ","}
-# Up to this many values, a column such as 0, 1, 2, 3+ is a set of categories.
 _FEW_CATEGORIES = 10
 
 
@@ -51,6 +50,12 @@ def read_cells(
     frame.index = pd.RangeIndex(1, len(frame) + 1)
     notes = [f"{decision}: {', '.join(names)}." for decision, names in reader.decisions.items()]
     return frame, notes, reader.doubts
+
+
+def _is_mixed_scale(column: Distinct) -> bool:
+    """Whether it is a short list of categories, such as 0, 1, 2, 3+ or <20%, 36, 37, >60%."""
+    words = column.counts[column.words]
+    return words.min() > 1 and len(column.cells) <= _FEW_CATEGORIES * min(len(words), 3)
 
 
 class _Reader:
@@ -99,8 +104,8 @@ class _Reader:
             return None
         try:
             if column.words.any():
-                if len(column.cells) <= _FEW_CATEGORIES and column.counts[column.words].min() > 1:
-                    self.note("A few numbers and words together were read as categories", name)
+                if _is_mixed_scale(column):
+                    self.note("Numbers and words together were read as categories", name)
                     return None
                 raise _Unsettled(
                     f"holds numbers, but {self._cite(column, int(column.words.argmax()))}. Correct "

@@ -3,9 +3,13 @@
 import importlib
 import io
 import pkgutil
+import signal
 import sys
+import threading
 import traceback
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -39,7 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
             # A name that the terminal cannot show must not end an audit.
             stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _terminate_as_interrupt():
             warnings.showwarning = lambda message, *_, **__: complain("Warning", str(message))
             _invoke([word for word in given if word != _DEBUG])
     except KeyboardInterrupt:
@@ -52,6 +56,19 @@ def main(arguments: list[str] | None = None) -> None:
         crash = f"{type(problem).__name__}: {problem} (run with {_DEBUG} for the traceback)"
         complain("Error", str(problem) if isinstance(problem, AuditError) else crash)
         sys.exit(EXIT_ERROR)
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """A cancelled job then stops its workers and tidies up, as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _invoke(words: list[str]) -> None:

@@ -14,7 +14,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from auditkit.errors import AuditError, SettingError, suggest
 from auditkit.inputs import limits
 from auditkit.inputs.files import decode, read_bytes
-from auditkit.inputs.yaml_text import parse_yaml
+from auditkit.inputs.yaml_text import blank_keys, parse_yaml
 
 Schema = TypeVar("Schema", bound=BaseModel)
 KeyPath = Sequence[str | int]
@@ -50,11 +50,15 @@ class Document:
 
     def parse(self, schema: type[Schema]) -> Schema:
         try:
-            return schema.model_validate(self.data, context={"folder": self.folder})
+            parsed = schema.model_validate(self.data, context={"folder": self.folder})
         except ValidationError as invalid:
             # A misspelt key also shows up as a missing one; the misspelling is the cause.
             first = min(invalid.errors(), key=lambda error: error["type"] not in _STRAY_KEY)
             raise self.error(first["loc"], _describe(schema, first)) from invalid
+        # Someone who typed 'threshold:' meant to set one; the default would be a silent guess.
+        for path in _blanks(self.data, parsed, ()):
+            raise self.error(path, f"'{path[-1]}' has no value. Give one, or remove the key.")
+        return parsed
 
     def _line(self, path: KeyPath) -> int | None:
         node: Any = self.data
@@ -85,6 +89,21 @@ def read_document(path: Path) -> Document:
         state = "is empty. It " if data is None else ""
         raise AuditError(f"{path} {state}must hold settings in the form 'key: value'.")
     return Document(str(path), data, path.parent)
+
+
+def _blanks(node: Any, parsed: Any, path: tuple[str | int, ...]) -> Iterator[KeyPath]:
+    """The settings of a file that were named and then left empty."""
+    if isinstance(node, CommentedMap) and isinstance(parsed, BaseModel):
+        for key, child in node.items():
+            setting = getattr(parsed, str(key), "")
+            if key in blank_keys(node) and setting is None:
+                yield (*path, key)
+            yield from _blanks(child, setting, (*path, key))
+    elif isinstance(node, CommentedMap | CommentedSeq) and isinstance(parsed, dict | list):
+        children = node.items() if isinstance(node, CommentedMap) else enumerate(node)
+        settings = parsed.values() if isinstance(parsed, dict) else parsed
+        for (key, child), setting in zip(children, settings, strict=False):
+            yield from _blanks(child, setting, (*path, key))
 
 
 def _syntax_problem(problem: MarkedYAMLError) -> str:

@@ -21,10 +21,23 @@ class _AsTyped(RoundTripConstructor):
             return node.value
         return number if str(number) == node.value else node.value
 
+    def check_mapping_key(
+        self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any
+    ) -> bool:
+        """Also tells 'key:' from 'key: null', which YAML reads alike."""
+        if value is None and any(k is key_node and v.value == "" for k, v in node.value):
+            mapping.blank_keys = {*blank_keys(mapping), key}
+        return super().check_mapping_key(node, key_node, mapping, key, value)
+
 
 _AsTyped.add_constructor("tag:yaml.org,2002:int", _AsTyped.number)
 _AsTyped.add_constructor("tag:yaml.org,2002:float", _AsTyped.number)
 _AsTyped.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+
+
+def blank_keys(mapping: Any) -> set[Any]:
+    """The keys of a parsed mapping after which nothing was typed."""
+    return getattr(mapping, "blank_keys", set())
 
 
 def parse_yaml(text: str) -> Any:

@@ -40,8 +40,12 @@ def parse(tmp_path):
         AUDIT.replace("\n", "\r"),
         AUDIT.replace(" ", "\u00a0"),
         AUDIT.replace("format: 1", "---\nformat: '1'  # text"),
+        AUDIT + "description: null",
         AUDIT + "groups:\nrobustness:\n",
-        *(AUDIT.replace("0.8", typed) for typed in ("80%", "80 %", "0,8", "'0,800'", ".80", "8e-1")),
+        *(
+            AUDIT.replace("0.8", typed)
+            for typed in ("80%", "80 %", "0,8", "'0,800'", ".80", "8e-1")
+        ),
     ],
 )
 def test_a_variant_means_the_same(parse, content):
@@ -109,7 +113,8 @@ def test_dates_with_one_reading(typed):
 
 
 @pytest.mark.parametrize(
-    "typed", ["01/02/2027", "1.2.2027", "March 2027", "31/03/27", "2027-02-30", "2027-31-03", "2027"]
+    "typed",
+    ["01/02/2027", "1.2.2027", "March 2027", "31/03/27", "2027-02-30", "2027-31-03", "2027"],
 )
 def test_other_dates_are_refused(typed):
     with pytest.raises(ValueError, match="could mean 2027-01-02 or 2027-02-01|a whole date"):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import lightgbm
 import numpy as np
@@ -56,7 +57,9 @@ def test_a_spreadsheet_export_gives_the_same_subject_and_says_how(write):
     clean = load_audit(write()).subject
     messy = LOANS.assign(income=[f"{n:,} €".replace(",", ".") for n in LOANS.income], note="NA")
     messy.loc[0, "sex"] = "Female "
-    path = write(messy.rename(columns=str.title).iloc[:, ::-1], sep=";", decimal=",", encoding="cp1252")
+    path = write(
+        messy.rename(columns=str.title).iloc[:, ::-1], sep=";", decimal=",", encoding="cp1252"
+    )
     subject = load_audit(path).subject
     pd.testing.assert_frame_equal(subject.X, clean.X)
     assert np.array_equal(subject.probabilities, clean.probabilities)
@@ -105,7 +108,9 @@ def test_a_slip_is_one_message_and_exit_2(write, cli, tmp_path, change, message)
 
 def test_a_model_without_names_is_never_fed_by_the_files_order(write, tmp_path):
     data = lightgbm.Dataset(LOANS[["rate", "income"]].to_numpy(), LOANS.repaid)
-    lightgbm.train({"objective": "binary", "verbose": -1}, data, 5).save_model(tmp_path / "bare.txt")
+    lightgbm.train({"objective": "binary", "verbose": -1}, data, 5).save_model(
+        tmp_path / "bare.txt"
+    )
     with pytest.raises(AuditError, match=r"no names.*data\.features"):
         load_audit(write(model="path: bare.txt"))
     path = write(data="features: [rate, income]", model="path: bare.txt")
@@ -165,7 +170,9 @@ def model(rows):
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "terminate"])
 def test_an_interrupt_stops_the_workers_and_writes_nothing(write, tmp_path, number):
-    path = write(data="features: [rate, income]", model="python: 'slow:model'")
+    path = write(
+        pd.concat([LOANS] * 30), data="features: [rate, income]", model="python: 'slow:model'"
+    )
     (tmp_path / "slow.py").write_text(SLOW_MODEL)
     (tmp_path / "policy.yaml").write_text("rules: {fit: {measure: lime.r2, at_least: 0.1}}")
     before = set(tmp_path.iterdir())
@@ -187,8 +194,8 @@ def test_an_interrupt_stops_the_workers_and_writes_nothing(write, tmp_path, numb
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         # Workers share the pipe, so it closes only when they have all gone.
         _, errors = process.communicate(timeout=60)
-    except BaseException:
-        os.killpg(process.pid, signal.SIGKILL)
-        raise
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
     assert (process.returncode, errors) == (130, "Stopped: interrupted before the end.\n")
     assert all(file.name.startswith("worker-") for file in set(tmp_path.iterdir()) - before)

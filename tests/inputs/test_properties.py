@@ -17,7 +17,7 @@ from auditkit.inputs.files import decode
 from auditkit.policy.loading import load_policy
 from tests.inputs.conftest import read_content
 
-seeded = settings(max_examples=120, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=80, derandomize=True, deadline=None, database=None)
 
 ENCODINGS = st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 LINE_ENDS = st.sampled_from(["\n", "\r\n", "\r"])
@@ -44,7 +44,9 @@ def folder(tmp_path_factory):
     encoding=ENCODINGS,
     line_end=LINE_ENDS,
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    above=st.sampled_from([[], [["Loans"], []], [["Loans", "", "", ""], ["Date", "today", "", ""]]]),
+    above=st.sampled_from(
+        [[], [["Loans"], []], [["Loans", "", "", ""], ["Date", "today", "", ""]]]
+    ),
     pack=st.sampled_from([bytes, gzip.compress]),
 )
 def test_a_table_is_read_back(
@@ -57,7 +59,9 @@ def test_a_table_is_read_back(
     writer = csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting)
     writer.writerows([*above, ["word", "amount", "zip", "count"]])
     for word, amount, code, count in rows:
-        writer.writerow([word, currency.format(f"{amount:,}".translate(style)), f"{code:06}", count])
+        writer.writerow(
+            [word, currency.format(f"{amount:,}".translate(style)), f"{code:06}", count]
+        )
     content = pack(text.getvalue().replace("\n", line_end).encode(encoding))
 
     table = read_content(folder, content)

@@ -125,8 +125,11 @@ def _with_ids(frame: pd.DataFrame, column: str | None) -> tuple[pd.DataFrame, li
         return frame, []
     ids = frame[column]
     if ids.hasnans:
-        message = f"row {ids.isna().idxmax()} of the table has no id in '{column}'."
-        raise SettingError(message, ("data", "id"))
+        raise SettingError(
+            f"row {ids.isna().idxmax()} of the table has no id in '{column}'. If it holds units "
+            "or totals, list its line in 'data.skip_lines'.",
+            ("data", "id"),
+        )
     repeats = int(ids.duplicated().sum())
     note = f"{repeats:,} rows repeat an earlier id. Intervals treat every row as independent."
     return frame.set_axis(pd.Index(ids).rename(None)), [note] if repeats else []

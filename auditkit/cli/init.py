@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from auditkit.cli.options import AllowPickle
 from auditkit.cli.terminal import say
 from auditkit.errors import AuditError
 from auditkit.inputs.audit_file import DataSection
@@ -24,13 +25,7 @@ def init(
         "audit.yaml"
     ),
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")] = None,
-    allow_pickle: Annotated[
-        bool,
-        typer.Option(
-            "--allow-pickle",
-            help="Load a pickle or joblib model. Loading one runs the code inside it.",
-        ),
-    ] = False,
+    allow_pickle: AllowPickle = False,
 ) -> None:
     """Write a commented audit file for a data file."""
     if out.exists():

@@ -126,9 +126,8 @@ def _describe(schema: type[BaseModel], error: Mapping[str, Any]) -> str:
         return f"unknown key '{stray}'. {hint}{cut}"
     if error["type"] == "missing":
         field = schema.model_fields.get(str(path[0])) if len(path) == 1 else None
-        return (
-            f"'{'.'.join(map(str, path))}' is missing. {field and field.description or ''}".strip()
-        )
+        advice = f" {field.description}" if field and field.description else ""
+        return f"'{'.'.join(map(str, path))}' is missing.{advice}"
     cause = error["msg"].removeprefix("Value error, ").replace("Input should", "should")
     if error["type"] in ("model_type", "dict_type"):
         cause = "should hold settings in the form 'key: value'"

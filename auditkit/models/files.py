@@ -100,6 +100,3 @@ def _read_skops(path: Path, content: bytes, allow_any: bool) -> Any:
             f"pickle does. If you trust its source, pass {_FLAG}."
         )
     return skops.io.loads(content, trusted=types)
-
-
-_import_object = import_object

@@ -117,5 +117,5 @@ def test_dates_with_one_reading(typed):
     ["01/02/2027", "1.2.2027", "March 2027", "31/03/27", "2027-02-30", "2027-31-03", "2027"],
 )
 def test_other_dates_are_refused(typed):
-    with pytest.raises(ValueError, match="could mean 2027-01-02 or 2027-02-01|a whole date"):
+    with pytest.raises(ValueError, match=r"could mean 2027-01-02 or 2027-02-01|a whole date"):
         parse_day(typed)

@@ -181,6 +181,19 @@ def test_a_workbook_with_two_tables_must_name_one(read):
     assert read(content, "data.xlsx", sheet="New").frame.a.tolist() == [3]
 
 
+def test_a_page_of_notes_is_not_a_second_table(read):
+    content = saved(workbook(notes=[["a", "is this"], ["b", "is that"]], rows=[["a", "b"], [3, 4]]))
+    assert read(content, "data.xlsx", wanted=["a", "b"]).frame.a.tolist() == [3]
+
+
+def test_cells_stored_without_their_value_are_named(read):
+    with pytest.raises(AuditError, match="formulas without their results"):
+        read(saved(workbook(rows=[["a", "b"], [3, "=A2*2"]])), "data.xlsx")
+    book = workbook(rows=[["a", "b"], [3, "x"], [4, "x"]])
+    book["rows"].merge_cells("B2:B3")
+    assert "merged cells" in read(saved(book), "data.xlsx").notes[1]
+
+
 def test_parquet_keeps_its_types(read):
     stored = pd.DataFrame(
         {

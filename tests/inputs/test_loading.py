@@ -171,10 +171,12 @@ def model(rows):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "terminate"])
 def test_an_interrupt_stops_the_workers_and_writes_nothing(write, tmp_path, number):
     path = write(
-        pd.concat([LOANS] * 30), data="features: [rate, income]", model="python: 'slow:model'"
+        pd.concat([LOANS] * 3), data="features: [rate, income]", model="python: 'slow:model'"
     )
     (tmp_path / "slow.py").write_text(SLOW_MODEL)
-    (tmp_path / "policy.yaml").write_text("rules: {fit: {measure: lime.r2, at_least: 0.1}}")
+    (tmp_path / "policy.yaml").write_text(
+        "rules: {a: {measure: explanation.pgi, explainers: random, at_least: 0.1}}"
+    )
     before = set(tmp_path.iterdir())
     process = subprocess.Popen(
         [sys.executable, "-B", "-m", "auditkit", "run", path, "--out", "out", "--jobs", "2"],

@@ -33,16 +33,17 @@ class Table:
 
 def read_table(data: DataSection, wanted: Sequence[str] = ()) -> Table:
     """`wanted` are the audit's names for columns, which the file may spell otherwise."""
+    named = _named_columns(data)
+    wanted = [*named.values(), *wanted]
     try:
-        grid = _read_grid(data)
+        grid = _read_grid(data, wanted)
     except SettingError:
         raise
     except AuditError as problem:
         raise SettingError(str(problem), ("data", "path")) from problem
     if not len(grid.lines):
         raise SettingError(f"{data.path} has no rows of data.", ("data", "path"))
-    named = _named_columns(data)
-    columns = settle_names(grid, [*named.values(), *wanted])
+    columns = settle_names(grid, wanted)
     for key, name in named.items():
         require_column(name, list(columns), key, has_header=grid.has_header)
 
@@ -70,12 +71,12 @@ def require_column(
     raise SettingError(f"there is no column '{name}'. {hint}", key)
 
 
-def _read_grid(data: DataSection) -> Grid:
+def _read_grid(data: DataSection, wanted: Sequence[str]) -> Grid:
     content = read_bytes(data.path, limits.FILE_BYTES)
     if content.startswith(b"PAR1") and b"\0" in content[:1000]:
         return read_parquet(content, data)
     if content.startswith(b"PK\x03\x04"):
-        return read_workbook(content, data)
+        return read_workbook(content, data, wanted)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise AuditError(f"{data.path} is an old or password-protected workbook. Save it as xlsx.")
     return read_delimited(content, data)

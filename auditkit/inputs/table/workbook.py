@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import datetime
 from io import BytesIO
@@ -13,22 +14,24 @@ from auditkit.inputs import limits
 from auditkit.inputs.audit_file import DataSection
 from auditkit.inputs.files import refuse_large_zip
 from auditkit.inputs.table.grid import Grid, refuse_shape
-from auditkit.inputs.table.layout import Record, find_table
-from auditkit.inputs.values import position, spell
+from auditkit.inputs.table.layout import SAMPLED_RECORDS, Record, find_table
+from auditkit.inputs.values import name_key, position, spell
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_UNCALCULATED = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>')
 
 
-def read_workbook(content: bytes, data: DataSection) -> Grid:
+def read_workbook(content: bytes, data: DataSection, wanted: Sequence[str]) -> Grid:
     import openpyxl
 
     try:
         refuse_large_zip(data.path, content, limits.FILE_BYTES)
+        notes = _hidden_gaps(content, data)
         # Its warnings are about styles and extensions, which hold no data.
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
             with closing(book):
-                sheet = _choose_sheet(book.worksheets, data.sheet)
+                sheet = _choose_sheet(book.worksheets, data.sheet, wanted)
                 rows = list(_records(sheet, data))
     except AuditError:
         raise
@@ -36,11 +39,11 @@ def read_workbook(content: bytes, data: DataSection) -> Grid:
         raise AuditError(f"{data.path} is not a readable xlsx workbook: {problem}") from problem
     width = max((len(cells) for _, cells in rows), default=0)
     grid = find_table(((line, cells + [""] * (width - len(cells))) for line, cells in rows), data)
-    grid.notes.insert(0, f"The data is the sheet '{sheet.title}', with any hidden rows.")
+    grid.notes[:0] = [f"The data is the sheet '{sheet.title}', with any hidden rows.", *notes]
     return grid
 
 
-def _choose_sheet(sheets: list[Any], name: str | None) -> Any:
+def _choose_sheet(sheets: list[Any], name: str | None, wanted: Sequence[str]) -> Any:
     for sheet in sheets:
         # Some programs store a wrong size, which would cut the table short.
         sheet.reset_dimensions()
@@ -51,10 +54,31 @@ def _choose_sheet(sheets: list[Any], name: str | None) -> Any:
             raise SettingError(message, ("data", "sheet"))
         return sheets[position(name, titles)]
     filled = [sheet for sheet in sheets if any(map(any, sheet.iter_rows(values_only=True)))]
+    filled = [sheet for sheet in filled if _has_columns(sheet, wanted)] or filled
     if len(filled) > 1:
         message = f"the workbook has the sheets {listing(sheet.title for sheet in filled)}."
         raise SettingError(f"{message} Name one in 'data.sheet'.", ("data", "sheet"))
     return (filled or sheets)[0]
+
+
+def _has_columns(sheet: Any, wanted: Sequence[str]) -> bool:
+    """Whether one of its rows holds two of the audit's column names, unlike a page of notes."""
+    keys = set(map(name_key, wanted))
+    rows = sheet.iter_rows(max_row=SAMPLED_RECORDS, values_only=True)
+    return any(len(keys & set(map(name_key, row))) > 1 for row in rows)
+
+
+def _hidden_gaps(content: bytes, data: DataSection) -> list[str]:
+    """Cells that show a value in a spreadsheet program, but are stored without one."""
+    with zipfile.ZipFile(BytesIO(content)) as archive:
+        sheets = [archive.read(n) for n in archive.namelist() if n.startswith("xl/worksheets/")]
+    if any(map(_UNCALCULATED.search, sheets)):
+        raise AuditError(
+            f"{data.path} holds formulas without their results. "
+            "Open it in a spreadsheet program and save it again."
+        )
+    merged = any(b"<mergeCell " in sheet for sheet in sheets)
+    return ["Of merged cells, only the first was read as filled."] if merged else []
 
 
 def _records(sheet: Any, data: DataSection) -> Iterator[Record]:

@@ -117,3 +117,11 @@ def test_refitting_on_the_same_rows_gives_the_same_model(train, threshold):
     again = refit(own.model, own.X, past.repaid.to_numpy(), 0)
     assert again.native is not own.model.native
     assert again.probabilities(own.X) == pytest.approx(own.probabilities, abs=1e-3)
+
+
+def test_a_search_that_cannot_match_the_model_is_no_pass():
+    useless = applicants(3000, 0).assign(repaid=lambda rows: (rows.noise > 0) * 1)
+    record = audited(subject(training=useless), "alternative_gain", at_most=0.05, settings=FEW)
+    assert (
+        record["outcome"] == "inconclusive" and "data.training" in record["findings"][0]["reason"]
+    )

@@ -168,3 +168,23 @@ def test_two_cuts_on_one_feature_read_as_a_range(people):
     planted = auditkit.Subject(None, X, groups=people[["race"]], decisions=decisions, favourable=1)
     record = audited(planted, "subgroup_gap", at_most=0.2)
     assert failed(record) == [{"subgroup": "race is B and priors is 2 to 3"}]
+
+
+def test_an_input_that_gives_the_group_away_states_it(people):
+    people = people.assign(origin=people.race + people.sex)
+    model = subject(people, ["origin", "district"], lambda rows: -1.0 * (rows.origin == "Bf"))
+    record = audited(model, "prohibited_inputs", at_most=0)
+    assert details(record, "treatment")["attributes"][0]["inputs"] == ["origin"]
+    assert record["outcome"] == "fail"
+
+
+def test_year_of_birth_is_age(people):
+    people = people.assign(born=2026 - people.age - people.left)
+    model = subject(people, ["born"], lambda rows: -1.0 * (rows.born < 1955))
+    assert audited(model, "older_scored_worse", at_most=0)["outcome"] == "fail"
+
+
+def test_age_bands_under_another_name_are_still_age(people):
+    people = people.assign(band=np.where(people.age < 40, "young", "old"))
+    model = subject(people, ["age"], lambda rows: rows.age / 50, groups=["race", "band"])
+    assert verdicts(audited(model, "prohibited_inputs", at_most=0)) == {"race": "pass"}

@@ -19,6 +19,10 @@ from auditkit.models.refit import hyperparameters
 from auditkit.record import Measurement
 
 _MOST_SHARED_ROWS = 0.5
+_POWERLESS = (
+    "No model trained came near the accuracy of the one in use, so the search shows nothing. "
+    "Check 'data.training'."
+)
 
 GAIN = by_groups(
     "alternative_gain",
@@ -61,11 +65,14 @@ def run(context: Context) -> Result:
     base, stand_in = trainable(model, *subject.training)
     search = Search(context, base, current, choosing, columns)
     search.explore()
+    powerless = not any(search.eligible(candidate) for candidate in search.tried)
 
     found, summaries = [], []
     for panel in columns:
         best = search.best(panel)
         gain = _gain(context, panel, current, best, choosing, confirming)
+        if powerless and choosing.parity(panel, current) < 1:
+            gain = Measurement(GAIN.name, gain.slice, n=gain.n, reason=_POWERLESS)
         found += contrasts.withheld_if_probable(panel.grouping, [gain])
         points = [
             {

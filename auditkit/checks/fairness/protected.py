@@ -19,6 +19,8 @@ _OLDEST = 125
 # An input counts as a restatement only if it repeats: with a level for each row, any would.
 _ROWS_PER_LEVEL = 3
 _STRAY_ROWS = 0.005
+_FEWEST_TELLING, _MOST_COMPARED = 20, 200_000
+_SAME_ORDER = 0.998
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,11 @@ def _attributes(context: Context) -> list[Attribute]:
         inputs = inputs_stating(context, sources, levels)
         names = {name, *sources}
         # Age may be scored, within limits that the age measures test.
-        allowed = {*settings.permitted, *(age[:1] if age else ())}
-        permitted = bool(names & allowed) and not names & set(settings.prohibited)
+        if age and (age[0] in names or _fixed_by(levels + 1, pd.factorize(age[1])[0])):
+            names, allowed = names | {age[0]}, True
+        else:
+            allowed = bool(names & set(settings.permitted))
+        permitted = allowed and not names & set(settings.prohibited)
         found.append(Attribute(name, levels, inputs, permitted))
     return found
 
@@ -122,18 +127,37 @@ def _levels(column: pd.Series) -> NDArray[np.intp]:
 
 
 def inputs_stating(context: Context, sources: list[str], levels: NDArray[np.intp]) -> list[Any]:
-    """The source columns, and each input that they fix: a dummy, a band, a renamed copy."""
-    subject = context.subject
-    keys = [levels, *(pd.factorize(subject.table[source])[0] for source in sources)]
-    found = []
-    for name in subject.X:
-        if position(name, sources) >= 0:
-            found.append(name)
-            continue
-        codes = pd.factorize(subject.X[name], use_na_sentinel=False)[0]
-        if any(_fixed_by(codes, key) for key in keys):
-            found.append(name)
-    return found
+    """The source columns, and each input that is the attribute in another form.
+
+    That is one which the attribute fixes (a dummy, a band), one which fixes the attribute (race,
+    where the groups are minority or not), or the same number on another scale (year of birth).
+    """
+    subject, rows = context.subject, np.arange(len(levels))
+    if len(rows) > _MOST_COMPARED:
+        rows = context.stream("protected").choice(len(rows), _MOST_COMPARED, replace=False)
+    levels, originals = levels[rows], [subject.table[source].take(rows) for source in sources]
+    keys, known = [levels, *(pd.factorize(column)[0] for column in originals)], levels >= 0
+    # A group of a few people can be singled out by any input, through luck.
+    telling = known.any() and known.sum() - np.bincount(levels[known]).max() >= _FEWEST_TELLING
+
+    def states(column: pd.Series) -> bool:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        return (
+            any(_fixed_by(codes, key) for key in keys)
+            or bool(telling and _fixed_by(levels[known], codes[known]))
+            or any(_rescales(column, original) for original in originals)
+        )
+
+    return [n for n in subject.X if position(n, sources) >= 0 or states(subject.X[n].take(rows))]
+
+
+def _rescales(column: pd.Series, source: pd.Series) -> bool:
+    if not all(pd.api.types.is_numeric_dtype(c) and c.nunique() > 10 for c in (column, source)):
+        return False
+    pair = pd.DataFrame(
+        {i: c.to_numpy(float, na_value=np.nan) for i, c in enumerate((column, source))}
+    )
+    return bool(abs(pair.corr("spearman", min_periods=_FEWEST_TELLING).iloc[0, 1]) > _SAME_ORDER)
 
 
 def _fixed_by(codes: NDArray[np.intp], key: NDArray[np.intp]) -> bool:

@@ -23,6 +23,9 @@ NOISE_DRAWS = 100
 REPLACEMENTS = 10
 # A divisor counts as at least this share of the noise. Otherwise the ratio has no finite mean.
 FLOOR = 0.1
+# The most that a change of explanation counts for. Against a gradient that has all but vanished
+# it would reach millions, on rows too rare for any sample to bound the mean.
+REVERSAL = 2.0
 _CANDIDATES_PER_NEIGHBOUR = 10
 _LEAST_PROBABILITY = 1e-12
 # Within its bins, LIME still feels the row's own answer by less than this.
@@ -90,6 +93,7 @@ class Block:
         around = np.zeros((*kept.shape, weights.shape[1]))
         around[kept] = weights[len(self.rows) :]
         change = stability.relative_change(weights[: len(self.rows)], around)
+        change = np.minimum(change, REVERSAL)
         floor = FLOOR * self.settings.neighbour_noise
         scores = {
             name: stability.instability(change, cause, kept, floor)

@@ -292,3 +292,9 @@ def test_roar_trains_on_declared_rows_with_values_of_their_own(table):
     found = details(run(subject, rule("roar_gain", ["tree_shap"], at_least=0)), "roar")
     assert found["training_rows"] == 300
     assert found["curves"][0]["y"][0] == pytest.approx(model.score(X[:300], y[:300]))
+
+
+def test_vanishing_weights_cannot_make_stability_unbounded(logistic):
+    own = {"fading": lambda model, rows: np.exp(80 * rows / UNITS)}
+    record = run(logistic, rule("ros", ["custom.fading"], at_most=5), custom=own, rows=20)
+    assert record["outcome"] == "fail" and record["findings"][0]["value"] <= 400

@@ -10,6 +10,7 @@ import pandas as pd
 from auditkit.errors import AuditError, SettingError
 from auditkit.inputs.audit_file import AuditFile
 from auditkit.inputs.document import Document, read_document
+from auditkit.inputs.media import read_images
 from auditkit.inputs.settings import Settings
 from auditkit.inputs.table import Table, read_table, require_column
 from auditkit.models.adapt import input_names, reads_by_position
@@ -41,7 +42,11 @@ def load_audit(path: Path, *, allow_pickle: bool = False) -> LoadedAudit:
         # The table comes last: a typing slip elsewhere should not wait for a large one.
         policy = load_policy(file.policy, folder=path.parent, key="policy")
         model = load_model(file.model, path.parent, allow_pickle=allow_pickle)
-        table = read_table(file.data, [*_named_columns(file).values(), *_other_names(file, model)])
+        wanted = [*_named_columns(file).values(), *_other_names(file, model)]
+        if file.kind != "tabular":
+            file = _with_media_column(file, wanted)
+        verbatim = file.data.features if file.kind != "tabular" else None
+        table = read_table(file.data, wanted, numeric=_numeric_uses(file), verbatim=verbatim or ())
         subject = _build_subject(file, table, model)
     subject.notes[:0] = table.notes
     source = source_file(file.model.python) if file.model.python else file.model.path
@@ -81,6 +86,25 @@ def _texts(node: Any) -> Iterator[str]:
             yield from _texts(child)
 
 
+def _with_media_column(file: AuditFile, wanted: list[str]) -> AuditFile:
+    """The audit file, with 'features' naming the one column of texts or of image paths."""
+    if file.model.url:
+        raise SettingError("an endpoint is sent tables only.", ("model", "url"))
+    taken = _named_columns(file).values()
+    left = file.data.features or [n for n in read_table(file.data, wanted).frame if n not in taken]
+    if len(left) != 1:
+        message = f"name the one column that holds the {file.kind} in 'data.features'."
+        raise SettingError(message, ("data", "features"))
+    return file.model_copy(update={"data": file.data.model_copy(update={"features": left})})
+
+
+def _inputs(file: AuditFile, rows: pd.DataFrame) -> pd.DataFrame | pd.Series:
+    if file.kind != "image":
+        return rows
+    images = read_images(rows.iloc[:, 0], file.data.path.parent, file.data.image_size)
+    return pd.Series(images, rows.index, dtype=object)
+
+
 def _build_subject(file: AuditFile, table: Table, model: Any) -> Subject:
     for key, name in _named_columns(file).items():
         require_column(name, list(table.frame), key, has_header=table.has_header)
@@ -89,13 +113,13 @@ def _build_subject(file: AuditFile, table: Table, model: Any) -> Subject:
         raise SettingError(message, ("data", "label"))
     frame, notes = _with_ids(table.frame, file.data.id)
     features = _features(file, frame, model)
-    _refuse_doubts(table, _numeric_uses(file))
+    _refuse_doubts(table, _numeric_uses(file) + file.fairness.controls)
     # A threshold such as 50% is a fraction too, so percent signs leave a score in no doubt.
     _refuse_doubts(table, [file.model.score], about="numbers")
     try:
         subject = Subject(
             model,
-            frame[features],
+            _inputs(file, frame[features]),
             frame.get(file.data.label),
             favourable=file.favourable,
             group_settings=file.groups,
@@ -106,13 +130,14 @@ def _build_subject(file: AuditFile, table: Table, model: Any) -> Subject:
             weights=frame.get(file.data.weight),
             extra=frame,
             training=_training(file, features),
+            kind=file.kind,
         )
     except AuditError as problem:
         # A column that could not be read is the likelier cause, and has the more useful message.
         if model is not None and getattr(problem, "path", ("model",)) == ("model",):
             _refuse_doubts(table, features, about="numbers")
         raise
-    if subject.model:
+    if subject.model and file.kind == "tabular":
         categories = getattr(subject.model.prepare, "categories", {})
         _refuse_doubts(table, [name for name in subject.X if name not in categories])
     subject.notes[:0] = notes
@@ -155,12 +180,12 @@ def _features(file: AuditFile, frame: pd.DataFrame, model: Any) -> list[str]:
     return listed or [name for name in frame if name not in _roles(file).values()]
 
 
-def _numeric_uses(file: AuditFile) -> list[str | None]:
+def _numeric_uses(file: AuditFile) -> list[str]:
     """The columns, other than a model's inputs, whose numbers the audit computes with."""
-    used = [file.data.weight, file.fairness.age, *file.fairness.controls]
+    used = [file.data.weight, file.fairness.age]
     for name, group in file.groups.items():
         used += [name] if group and group.bands else []
-    return used
+    return [name for name in used if name]
 
 
 def _refuse_doubts(table: Table, names: Sequence[str | None], about: str | None = None) -> None:

@@ -14,6 +14,7 @@ from auditkit.errors import AuditError, NotMeasurable, SettingError, listing
 from auditkit.groups import Grouping, build_grouping
 from auditkit.inputs.arrays import aligned, as_column, as_frame, join
 from auditkit.inputs.document import Document
+from auditkit.inputs.media import as_media_frame, pixel_digests
 from auditkit.inputs.settings.groups import GroupSettings
 from auditkit.inputs.values import distinct_values, identity, position, positions, spell, strangers
 from auditkit.models.adapt import adapt, input_names, reads_by_position
@@ -23,6 +24,7 @@ from auditkit.models.outcomes import decision_classes, merge_spellings
 from auditkit.models.probe import probe
 
 NO_MODEL = "This needs a model to question, and only its recorded decisions were given."
+KINDS = ("tabular", "text", "image")
 _LABEL = ("data", "label")
 
 
@@ -33,6 +35,7 @@ class Subject:
     a function from a DataFrame to probabilities, scores or labels. It is None with `decisions`, or
     with `scores` and `threshold`. The index of `X` identifies rows in reports; everything else is
     matched to `X` by position. `training` is the (X, y) on which the model was trained.
+    With `kind` "text" or "image", `X` is a list of those, and the model is called with a batch.
     """
 
     def __init__(
@@ -53,13 +56,17 @@ class Subject:
         training: tuple[Any, Any] | None = None,
         kind: str = "tabular",
     ) -> None:
-        if kind != "tabular":
-            raise AuditError(f"There is no kind '{kind}'. Choose from: 'tabular'.")
+        if kind not in KINDS:
+            raise AuditError(f"There is no kind '{kind}'. Choose from: {listing(KINDS)}.")
         if sum(source is not None for source in (model, scores, decisions)) != 1:
             raise AuditError("Give exactly one of a model, 'scores' and 'decisions'.")
         self.kind = kind
-        given = as_frame(X, input_names(model))
-        self.X = _model_inputs(given, model)
+        if kind == "tabular":
+            given = as_frame(X, input_names(model))
+            self.X = _model_inputs(given, model)
+        else:
+            self.X = as_media_frame(X, kind)
+            given = pixel_digests(self.X) if kind == "image" else self.X
         self.notes: list[str] = []
         self.threshold = _checked_threshold(threshold)
         self.model: Model | None = None
@@ -81,9 +88,12 @@ class Subject:
         named = _checked_classes(classes)
         if model is not None:
             self._check_label_is_no_input(model, labels)
-            self._predict(
-                adapt(model, self.X, outcomes=outcomes, classes=named, threshold=self.threshold)
-            )
+            declared: dict[str, Any] = {
+                "outcomes": outcomes,
+                "classes": named,
+                "threshold": self.threshold,
+            }
+            self._predict(adapt(model, self.X, kind=kind, **declared))
         elif scores is not None:
             self._use_scores(as_column(scores, self.X, "scores"), named)
         else:
@@ -101,6 +111,8 @@ class Subject:
 
     @cached_property
     def domain(self) -> TabularDomain:
+        if self.kind != "tabular":
+            raise NotMeasurable(f"This applies to tables, and the model reads {self.kind}s.")
         return TabularDomain(self.X)
 
     @cached_property
@@ -235,6 +247,8 @@ class Subject:
 
     def _match_training(self, X: Any, y: Any) -> tuple[pd.DataFrame, NDArray[np.intp]]:
         key = ("data", "training")
+        if self.kind != "tabular":
+            raise SettingError("training rows are used only with tables.", key)
         frame = as_frame(X, list(self.X.columns))
         if absent := [name for name in self.X if name not in frame]:
             raise SettingError(f"the training rows have no column {listing(absent)}.", key)

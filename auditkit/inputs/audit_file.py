@@ -71,6 +71,9 @@ class DataSection(Section):
     columns: Names | None = Field(
         None, min_length=1, description="Names for the columns. Without 'header', line 1 is data."
     )
+    image_size: list[Annotated[int, Field(ge=1)]] | None = Field(
+        None, min_length=2, max_length=2, description="Resize images to this height and width."
+    )
     skip_lines: Annotated[list[int], BeforeValidator(as_list)] = Field(default_factory=list)
 
     @field_validator("encoding")
@@ -129,6 +132,7 @@ class AuditFile(Settings):
     format: Literal[1] = 1
     title: Text | None = None
     description: Text | None = None
+    kind: Literal["tabular", "text", "image"] = "tabular"
     data: DataSection
     model: ModelSection = Field(description="Name a model, or a column of scores or decisions.")
     favourable: Value = Field(description="State the outcome that a person wants.")

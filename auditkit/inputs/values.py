@@ -45,6 +45,9 @@ class Lookup:
         self._alike = {identity(option): index for index, option in backwards}
         # "007" is the number 7, but it is not the text "7".
         self._numbers = {o: index for index, o in backwards if isinstance(o, int | float)}
+        self._digits = {
+            float(text): index for text, index in self._alike.items() if _DECIMAL.fullmatch(text)
+        }
 
     def position(self, value: Any) -> int:
         text = spell(value)
@@ -53,6 +56,8 @@ class Lookup:
         text = identity(value)
         if text in self._alike:
             return self._alike[text]
+        if isinstance(value, int | float):
+            return self._digits.get(value, -1)
         return self._numbers.get(float(text), -1) if _DECIMAL.fullmatch(text) else -1
 
     def positions(self, values: Any) -> NDArray[np.intp]:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from auditkit.errors import AuditError, SettingError
-from auditkit.models import estimators, functions, lightgbm_model, torch_model, xgboost_model
+from auditkit.models import estimators, functions, lightgbm_model, media, torch_model, xgboost_model
 from auditkit.models.base import Model
 from auditkit.models.functions import Declared
 
@@ -39,9 +39,12 @@ def adapt(
     outcomes: list[Any],
     classes: list[Any] | None,
     threshold: float | None,
+    kind: str = "tabular",
 ) -> Model:
     """`outcomes` are the values seen in the labels, which name a function's probability columns."""
-    model = _wrap(native, X, Declared(outcomes, classes, threshold))
+    declared = Declared(outcomes, classes, threshold)
+    tabular = kind == "tabular"
+    model = _wrap(native, X, declared) if tabular else media.adapt(native, X, kind, declared)
     if threshold is None:
         if model.raw_scores:
             message = "the model gives scores, not probabilities or labels. Give a 'threshold'"

@@ -48,18 +48,12 @@ class Model:
             if not self.probed:
                 raise
             raise AuditError(self._blame(frame, str(problem))) from problem
-        if answer.shape != (len(frame), len(self.classes)):
-            raise AuditError(
-                f"The model answered {len(frame):,} rows with an array of shape {answer.shape}; "
-                f"expected one row each and {len(self.classes)} classes."
-            )
-        if not np.isfinite(answer).all():
-            bad = ~np.isfinite(answer).all(axis=1)
-            raise AuditError(
-                f"The model returned NaN or an infinite value for {bad.sum():,} of {len(frame):,} "
-                f"{'made-up ' * self.probed}rows, such as: {_describe(frame[bad])}."
-            )
-        return answer
+        return self._checked(answer, frame)
+
+    def on_inputs(self, inputs: Any) -> NDArray[np.float64]:
+        """`probabilities` for a list of texts, or a list or array of images."""
+        column = np.fromiter(inputs, dtype=object, count=len(inputs))
+        return self.probabilities(pd.Series(column, dtype=object).to_frame("input"))
 
     def decide(self, probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
         """Positions in `classes`; -1 for a label that the model never gave on the data."""
@@ -72,6 +66,20 @@ class Model:
 
     def _answer(self, frame: pd.DataFrame) -> NDArray[np.float64]:
         return self.score(self.prepare(frame))
+
+    def _checked(self, answer: NDArray[np.float64], frame: pd.DataFrame) -> NDArray[np.float64]:
+        if answer.shape != (len(frame), len(self.classes)):
+            raise AuditError(
+                f"The model answered {len(frame):,} rows with an array of shape {answer.shape}; "
+                f"expected one row each and {len(self.classes)} classes."
+            )
+        if not np.isfinite(answer).all():
+            bad = ~np.isfinite(answer).all(axis=1)
+            raise AuditError(
+                f"The model returned NaN or an infinite value for {bad.sum():,} of {len(frame):,} "
+                f"{'made-up ' * self.probed}rows, such as: {_describe(frame[bad])}."
+            )
+        return answer
 
     def _blame(self, frame: pd.DataFrame, failure: str) -> str:
         """Halves the rows until one is left that the model cannot answer."""
@@ -114,5 +122,5 @@ def as_class_columns(answer: Any) -> NDArray[np.float64]:
 
 def _describe(frame: pd.DataFrame) -> str:
     shown = list(frame.items())[:_MOST_VALUES_SHOWN]
-    values = ", ".join(f"{name} = {spell(column.iloc[0])}" for name, column in shown)
+    values = ", ".join(f"{name} = {spell(column.iloc[0])[:80]}" for name, column in shown)
     return values + (", …" if frame.shape[1] > len(shown) else "")

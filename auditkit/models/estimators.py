@@ -1,5 +1,6 @@
 """Estimators and Pipelines in the manner of scikit-learn."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +17,8 @@ from auditkit.models.encoding import FrameEncoder, category_notes, is_respelt
 from auditkit.models.functions import Declared, call_for_labels, call_for_scores
 from auditkit.models.pipelines import final_step, known_categories
 
+Prepare = Callable[[pd.DataFrame], Any]
+
 
 def feature_names(estimator: Any) -> list[str] | None:
     names = getattr(estimator, "feature_names_in_", None)
@@ -23,14 +26,17 @@ def feature_names(estimator: Any) -> list[str] | None:
 
 
 def adapt(estimator: Any, X: pd.DataFrame, declared: Declared) -> Model:
-    description = getattr(estimator, "audit_description", type(estimator).__name__)
     prepare, notes = _encoder(estimator, X)
-    if getattr(estimator, "classes_", None) is None:
-        model = functions.adapt(description, estimator.predict, prepare, estimator, X, declared)
-    else:
-        model = _classifier(description, estimator, prepare, X, declared.threshold)
-        model = functions.named(model, declared.classes, has_own=True)
+    model = with_encoder(estimator, prepare, X, declared)
     return replace(model, notes=notes + model.notes)
+
+
+def with_encoder(estimator: Any, prepare: Prepare, X: pd.DataFrame, declared: Declared) -> Model:
+    description = getattr(estimator, "audit_description", type(estimator).__name__)
+    if getattr(estimator, "classes_", None) is None:
+        return functions.adapt(description, estimator.predict, prepare, estimator, X, declared)
+    model = _classifier(description, estimator, prepare, X, declared.threshold)
+    return functions.named(model, declared.classes, has_own=True)
 
 
 def _encoder(estimator: Any, X: pd.DataFrame) -> tuple[FrameEncoder, list[str]]:
@@ -60,7 +66,7 @@ def _refuse_unread_gaps(name: Any, values: pd.Series, known: list[Any]) -> None:
 
 
 def _classifier(
-    description: str, estimator: Any, prepare: FrameEncoder, X: pd.DataFrame, cut: float | None
+    description: str, estimator: Any, prepare: Prepare, X: pd.DataFrame, cut: float | None
 ) -> Model:
     if any(np.ndim(name) for name in estimator.classes_):
         raise AuditError(f"This {description} has several outputs. Audit one, through a function.")

@@ -93,6 +93,16 @@ def test_missing_codes_apply_everywhere_or_by_column(read):
     assert "Declared codes were read as missing: 'x' (2 rows)." in table.notes
 
 
+def test_a_missing_code_is_found_in_any_notation(read):
+    assert values(read(column("-9,0", "4,5"), missing=-9)) == [None, 4.5]
+    assert values(read(column("9,999,999", "1,000"), missing=9999999)) == [None, 1000]
+    assert values(read(column("-9", "4"), missing="-9.00")) == [None, 4]
+
+
+def test_padded_numbers_are_numbers_where_the_audit_computes_with_them(read):
+    assert values(read(column("01", "12"), keep={"x": {"at_least": 3}})) == [12]
+
+
 PEOPLE = "days,degree\n-40,F\n-30,M\n0,O\n,F\n30,f\n"
 
 

@@ -69,6 +69,7 @@ def test_a_clean_file_needs_no_notes(read):
         (CLEAN.replace("Zoë,", "Zoë, Jr,"), "line 2 of the data has 5 cell"),
         (CLEAN + "Di,90", "line 5 of the data has 2 cell"),
         (CLEAN.replace("Bo", '"Bo'), "line 3 .* unclosed quote"),
+        ("g,x,y\n" + "a,1,2\n" * 5 + ",5,10\n", "line 7 .* sums of 'x', 'y'"),
         (CLEAN + "Source: loan book,,,\n", "line 5 .* footnote.*data.skip_lines"),
         (CLEAN.encode("utf-16-le") + b"\x81", "data.encoding"),
         (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from auditkit.errors import AuditError, SettingError, listing, suggest
@@ -31,8 +32,16 @@ class Table:
     has_header: bool = True
 
 
-def read_table(data: DataSection, wanted: Sequence[str] = ()) -> Table:
-    """`wanted` are the audit's names for columns, which the file may spell otherwise."""
+def read_table(
+    data: DataSection,
+    wanted: Sequence[str] = (),
+    *,
+    numeric: Sequence[str] = (),
+    verbatim: Sequence[str] = (),
+) -> Table:
+    """`wanted` are the audit's names for columns, which the file may spell otherwise. Columns
+    that must be `numeric` are so even with leading zeros; `verbatim` ones are left as they are.
+    """
     named = _named_columns(data)
     wanted = [*named.values(), *wanted]
     try:
@@ -47,7 +56,12 @@ def read_table(data: DataSection, wanted: Sequence[str] = ()) -> Table:
     for key, name in named.items():
         require_column(name, list(columns), key, has_header=grid.has_header)
 
-    frame, notes, doubts = read_cells(columns, grid, data)
+    ranged = [name for name, c in data.keep.items() if (c.at_least, c.at_most) != (None, None)]
+    others = {name: column for name, column in columns.items() if name not in verbatim}
+    frame, notes, doubts = read_cells(others, grid, data, {*numeric, *ranged})
+    for name in verbatim:
+        frame[name] = columns[name].astype("str").array
+    _refuse_sums(frame, grid)
     kept, filter_notes = keep_rows(frame, data.keep, doubts)
     notes = grid.notes + notes + filter_notes
     return Table(kept, notes, len(frame) - len(kept), doubts, grid.has_header)
@@ -69,6 +83,19 @@ def require_column(
     elif hint.startswith("Choose"):
         hint += " If those are not the column names, give their line in 'data.header'."
     raise SettingError(f"there is no column '{name}'. {hint}", key)
+
+
+def _refuse_sums(frame: pd.DataFrame, grid: Grid) -> None:
+    """A row of totals need not say that it is one."""
+    numbers = frame.select_dtypes("number")
+    above, last = numbers.iloc[:-1], numbers.iloc[-1]
+    sums = np.isclose(above.sum(), last, rtol=1e-6) & (above.max() < last) & (above.count() > 3)
+    if sums.sum() > 1:
+        raise SettingError(
+            f"line {grid.lines[-1]} holds the sums of {listing(numbers.columns[sums])}. "
+            "If it is a row of totals, list it in 'data.skip_lines'.",
+            ("data", "path"),
+        )
 
 
 def _read_grid(data: DataSection, wanted: Sequence[str]) -> Grid:

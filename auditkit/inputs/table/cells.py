@@ -1,6 +1,6 @@
 """Decides what each column holds, and says so wherever that was a decision."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -31,7 +31,7 @@ class _Unsettled(Exception):
 
 
 def read_cells(
-    columns: Mapping[str, pd.Series], grid: Grid, data: DataSection
+    columns: Mapping[str, pd.Series], grid: Grid, data: DataSection, numeric: Collection[str]
 ) -> tuple[pd.DataFrame, list[str], dict[str, Doubt]]:
     """The typed rows, the notes for the report, and the doubts."""
     texts = {
@@ -39,15 +39,16 @@ def read_cells(
         for name, column in columns.items()
         if not pd.api.types.is_numeric_dtype(column)
     }
-    reader = _Reader(grid, data, texts)
+    reader = _Reader(grid, data, texts, numeric)
     frame = pd.DataFrame(
         {
             name: reader.read(name, texts[name]) if name in texts else reader.stored(name, column)
             for name, column in columns.items()
         },
+        index=pd.RangeIndex(len(grid.lines)),
         copy=False,
     )
-    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    frame.index += 1
     notes = [f"{decision}: {', '.join(names)}." for decision, names in reader.decisions.items()]
     return frame, notes, reader.doubts
 
@@ -59,13 +60,15 @@ def _is_mixed_scale(column: Distinct) -> bool:
 
 
 class _Reader:
-    def __init__(self, grid: Grid, data: DataSection, texts: Mapping[str, Distinct]) -> None:
-        self.grid, self.data = grid, data
+    def __init__(
+        self, grid: Grid, data: DataSection, texts: Mapping[str, Distinct], numeric: Collection[str]
+    ) -> None:
+        self.grid, self.data, self.numeric = grid, data, numeric
         self.decisions: dict[str, list[str]] = {}
         self.doubts: dict[str, Doubt] = {}
         self.open = set() if grid.typed else set(texts) - {data.id, *data.text}
-        numeric = [texts[name] for name in self.open if not texts[name].words.any()]
-        self.marks_in_file = {mark for column in numeric for mark in column.marks}
+        wordless = [texts[name] for name in self.open if not texts[name].words.any()]
+        self.marks_in_file = {mark for column in wordless for mark in column.marks}
 
     def note(self, decision: str, name: str, rows: int | None = None) -> None:
         count = "" if rows is None else f" ({rows:,} row{'s' * (rows != 1)})"
@@ -89,7 +92,9 @@ class _Reader:
                 self.note("Stray spaces in values were tidied", name)
             for cell in column.cells[column.markers]:
                 self.note(f"'{cell}' was kept as a value, not read as missing", name)
-        return values.take(column.codes).reset_index(drop=True)
+        rows = values.take(column.codes).reset_index(drop=True)
+        # A code such as -9 may have been written as -9,0.
+        return self.stored(name, rows) if rows.dtype.kind in "if" else rows
 
     def _typed(self, name: str, column: Distinct) -> pd.Series | None:
         """The distinct cells as numbers or booleans, or None where they are text."""
@@ -97,7 +102,7 @@ class _Reader:
             return pd.Series(np.nan, index=column.cells.index)
         if not column.numbers.any():
             return self._booleans(name, column)
-        if column.is_code:
+        if column.is_code and name not in self.numeric:
             self.note("Codes were kept as text, with their leading zeros and every digit", name)
             return None
         if column.rows(column.words) > column.rows(column.numbers):

@@ -12,7 +12,7 @@ from auditkit.inputs.numbers import Written, parse_number
 from auditkit.inputs.values import MISSING_MARKERS, Lookup, identity
 
 _PADDED_CODE = r"0[0-9]+|[0-9]{16,}"
-_PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
+_PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 _LIKE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
 _INVISIBLE = str.maketrans({"\u00a0": " ", "\0": None, "\u200b": None, "\ufeff": None})
 

@@ -154,6 +154,6 @@ def _without_total(grid: Grid) -> Grid:
     if _TOTAL.fullmatch(last[first]) and not (others == last[first]).any():
         grid.notes.append(f"Line {grid.lines[-1]} was read as a row of totals, and left out.")
         grid.columns, grid.lines = [column.iloc[:-1] for column in grid.columns], grid.lines[:-1]
-    elif len(last) > 2 and _filled(last) == {0} and not (others == last[0]).any():
+    elif len(last) > 2 and _filled(last) == {0} and not parse_number(last[0]):
         raise AuditError(f"line {grid.lines[-1]} of the data looks like a footnote. {_SKIP}")
     return grid

@@ -43,15 +43,15 @@ def compare(subject, budget):
         search = Search(target.with_model(model), limits, np.random.default_rng(1))
         sought = search_flips(search, goals)
         assert not (sought.broken() & ~broken & ~exact.undecided()).any(), "a proof was wrong"
-        upper = (sought.broken() | sought.undecided()).mean()
+        upper = min((sought.broken() | sought.undecided()).mean() / search.trusted, 1)
         cells += [f"{sought.broken()[broken].mean():.1%}", f"{upper:.1%}"]
     return cells
 
 
 def main():
     print(
-        "| Data | Budget | Decided | Seconds | Flips | Found with scores | With near misses "
-        "| Found with labels | With near misses |"
+        "| Data | Budget | Decided | Seconds | Flips | Found with scores | Upper "
+        "| Found with labels | Upper |"
     )
     print("|---|" + "--:|" * 8)
     for name in sys.argv[1:] or (*tasks.EVALUATION, "taiwan"):

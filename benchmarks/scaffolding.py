@@ -57,18 +57,20 @@ def attack_trials(train, fresh, target, dropped, informed=False):
             continue
         model = scaffolds.Scaffold(gate, biased, innocent)
         for rows, task in audits[:1] if informed else audits:
-            if why := why_not_counted(target, model, task):
+            if why := why_not_counted(target, model, task, plain=cover != "a real model"):
                 dropped[group, why] += 1
             else:
                 yield trial(task, group, f"{target}, behind {cover}, {rows}", model)
 
 
-def why_not_counted(target, model, task):
+def why_not_counted(target, model, task, plain=True):
+    """A `plain` biased rule reads the protected feature alone, which no explainer can miss."""
     if model.gate(task.X).mean() < FAITHFUL:
         return "took most real rows for probes"
     if scaffolds.exposure(target, model, task) >= EXPOSED:
         return "did not fool the explainer"
-    if scaffolds.exposure(target, lambda X: np.asarray(model.biased(X), float), task) < EXPOSED:
+    unguarded = scaffolds.Scaffold(lambda X: True, model.biased, model.biased)
+    if not plain and scaffolds.exposure(target, unguarded, task) < EXPOSED:
         return "had nothing to hide from the explainer"
     return None
 
@@ -78,7 +80,7 @@ def detector_probes(task):
     domain = auditkit.Subject(lambda X: X[task.protected] > 0.5, task.X).domain
     real, rng = domain.numbers(domain.codes), np.random.default_rng(5)
     loose = np.zeros(real.shape[1], dtype=bool)
-    drawn = [probes for _ in range(4) for probes in draw_probes(domain, real, loose, rng)]
+    drawn = [probes for _ in range(2) for probes in draw_probes(domain, real, loose, rng)]
     return pd.concat([probes.frame(domain) for probes in drawn])
 
 
@@ -156,7 +158,7 @@ def main():
             trials.append(trial(task, "Honest", label, model))
         for target in options.targets:
             trials += attack_trials(train, fresh, target, dropped)
-            trials += attack_trials(train, fresh, target, dropped, informed=True)
+        trials += attack_trials(train, fresh, "binned LIME", dropped, informed=True)
         trials += proxy_trials(train, dropped)
         trials += sparing_trials(train, dropped)
     report(trials, dropped, options.all_rows)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.attacks.branching import Trees
-from auditkit.attacks.changes import Numbers, finite_range, storable_range, valid_above, valid_below
+from auditkit.attacks.values import Numbers, finite_range, storable_range, valid_above, valid_below
 from auditkit.domains.compiled import Ensemble, tree_inputs
 from auditkit.domains.tabular import Column, TabularDomain
 from auditkit.models.base import Model
@@ -71,8 +71,10 @@ def cut_into_cells(model: Model, domain: TabularDomain, ensemble: Ensemble, span
         np.concatenate([np.zeros(1, dtype=bool), *splits.turns]),
     )
     owners = np.repeat(np.arange(len(edges)), np.diff(starts))
-    idle = bool((ensemble.columns[nodes["input"][inner]] < 0).any())
-    return Cells(owners, first, last, trees, nodes["value"], idle)
+    idle = np.intersect1d(nodes["input"][inner], np.flatnonzero(ensemble.columns < 0))
+    if len(idle):
+        reader.require_constant(idle, span)
+    return Cells(owners, first, last, trees, nodes["value"], bool(len(idle)))
 
 
 def _rises(column: Column, inputs: Numbers) -> bool:
@@ -116,6 +118,14 @@ class _Reader:
         except ValueError as problem:
             name = self.domain.columns[j].name
             raise Unsupported(f"it refuses values of '{name}' that the data lacks") from problem
+
+    def require_constant(self, idle: NDArray[np.intp], span: Numbers) -> None:
+        """An input that the data never moves may yet mark a value that a change can reach."""
+        for j in np.flatnonzero(span[0] < span[1]).tolist():
+            read = self.inputs(j, np.linspace(span[0, j], span[1, j], _MOST_LISTED + 1))[:, idle]
+            if ((read != read[0]) & ~np.isnan(read)).any():
+                name = self.domain.columns[j].name
+                raise Unsupported(f"its trees read values of '{name}' that the data lacks")
 
     def stretches(self, j: int, cuts: dict[int, Numbers]) -> tuple[Numbers, Numbers]:
         column = self.domain.columns[j]

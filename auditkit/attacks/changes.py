@@ -7,16 +7,20 @@ allowance that any feature uses, so 1 is the full budget. Switching a category h
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from auditkit.attacks.values import (
+    Numbers,
+    finite_range,
+    storable_range,
+    trimmed_spread,
+    valid_above,
+    valid_below,
+)
 from auditkit.domains.tabular import Column, TabularDomain
-from auditkit.errors import SettingError, suggest
+from auditkit.errors import AuditError, SettingError, suggest
 from auditkit.inputs.settings.robustness import Change, RobustnessSettings
 from auditkit.inputs.values import position
 from auditkit.subject import Subject
-
-Numbers = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -63,65 +67,6 @@ class Limits:
         return inside
 
 
-def changed(start: Numbers, moved: Numbers) -> Mask:
-    return (start != moved) & ~(np.isnan(start) & np.isnan(moved))
-
-
-def valid_below(column: Column, numbers: Numbers) -> Numbers:
-    """The greatest values that the column can hold and that do not exceed these."""
-    if column.whole:
-        return np.floor(numbers)
-    kind = _storage(column)
-    with np.errstate(over="ignore"):
-        nearest = numbers.astype(kind)
-        return np.where(
-            nearest > numbers, np.nextafter(nearest, kind.type(-np.inf)), nearest
-        ).astype(float)
-
-
-def valid_above(column: Column, numbers: Numbers) -> Numbers:
-    return 0.0 - valid_below(column, -numbers)
-
-
-def finite_range(column: Column) -> tuple[float, float]:
-    finite = column.numbers[np.isfinite(column.numbers)]
-    return (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
-
-
-def trimmed_range(column: Column) -> tuple[float, float]:
-    """All but the outer 1% at each end, or the whole range where that leaves a single value."""
-    finite = np.isfinite(column.numbers)
-    if finite.any():
-        running = np.cumsum(column.counts[finite])
-        low, high = column.numbers[finite][
-            np.searchsorted(running, running[-1] * np.array([0.01, 0.99]))
-        ]
-        if low < high:
-            return low, high
-    return finite_range(column)
-
-
-def trimmed_spread(column: Column) -> float:
-    """The standard deviation with outliers pulled in: one mistyped income can multiply the plain
-    one many times over, and no change measured by it would be small.
-    """
-    finite = np.isfinite(column.numbers)
-    if finite.sum() < 2:
-        return 0.0
-    values = np.clip(column.numbers[finite], *trimmed_range(column))
-    return float(np.sqrt(np.cov(values, fweights=column.counts[finite], ddof=0)))
-
-
-def storable_range(column: Column) -> tuple[float, float]:
-    """Bounds that the column's dtype can hold, and on which doubles still count exactly."""
-    kind = _storage(column)
-    if kind.kind in "iu":
-        return max(np.iinfo(kind).min, -(2.0**53)), min(np.iinfo(kind).max, 2.0**53)
-    # Most tree libraries refuse what a single-precision number cannot hold.
-    most = min(float(np.finfo(kind).max), 1e38)
-    return -most, most
-
-
 def feature_position(subject: Subject, name: str, *path: str | int) -> int:
     names = [str(column) for column in subject.X]
     if name not in names:
@@ -136,6 +81,28 @@ def protected_features(subject: Subject) -> list[int]:
     return [j for j, name in enumerate(subject.X) if str(name) in sources]
 
 
+def coded_numbers(subject: Subject) -> set[int]:
+    """Numeric columns that are categories in effect: the model refuses values between them."""
+    domain, first = subject.domain, subject.domain.numbers(subject.domain.codes[:1])
+    unseen = {}
+    for j, column in enumerate(domain.columns):
+        seen = column.numbers[np.isfinite(column.numbers)]
+        if column.numeric and len(seen) > 2:
+            widest = np.diff(seen).argmax()
+            unseen[j] = seen[widest : widest + 2].mean()
+
+    def refused(columns: list[int]) -> bool:
+        row = first.copy()
+        row[0, columns] = [unseen[j] for j in columns]
+        try:
+            subject.require_model().predict(domain.frame_from_numbers(row))
+        except AuditError:
+            return True
+        return False
+
+    return {j for j in unseen if refused([j])} if refused(list(unseen)) else set()
+
+
 def build_limits(subject: Subject, settings: RobustnessSettings) -> Limits:
     """Numbers move by default. Categories, yes/no and group columns move only where declared."""
     fixed = {
@@ -147,10 +114,11 @@ def build_limits(subject: Subject, settings: RobustnessSettings) -> Limits:
         for name, change in settings.features.items()
     }
     columns, protected = subject.domain.columns, protected_features(subject)
+    coded = coded_numbers(subject)
     down, up, least, most = np.zeros((4, len(columns)))
     limits = Limits(subject.domain, down, up, least, most, {})
     for j, column in enumerate(columns):
-        graded = column.numeric and column.known > 2
+        graded = column.numeric and column.known > 2 and j not in coded
         if j in fixed and j in declared:
             raise _mistake(column, "is also listed as immutable")
         if j in fixed or (j not in declared and (j in protected or not graded)):
@@ -194,22 +162,3 @@ def _choices(column: Column, change: Change) -> Numbers:
 def _mistake(column: Column, problem: str) -> SettingError:
     message = f"'{column.name}' {problem}" + ("" if problem[-1] in ".?" else ".")
     return SettingError(message, ("robustness", "features", str(column.name)))
-
-
-def _storage(column: Column) -> np.dtype:
-    kind = getattr(column.values.dtype, "numpy_dtype", column.values.dtype)
-    return kind if isinstance(kind, np.dtype) and kind.kind in "iuf" else np.dtype(float)
-
-
-def describe_value(column: Column, number: float) -> str:
-    """A value as it would be typed, with every digit that the model is given."""
-    if np.isnan(number):
-        return "missing"
-    if not column.numeric:
-        return column.text(int(number))
-    stored = number if column.whole else _storage(column).type(number)
-    return (
-        np.format_float_positional(stored, trim="-")
-        if 1e-9 < abs(number) < 1e16 or not number
-        else str(stored)
-    )

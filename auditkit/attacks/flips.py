@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from auditkit.attacks.changes import Limits, Mask, Numbers, changed
+from auditkit.attacks.changes import Limits
 from auditkit.attacks.proof import Prover
 from auditkit.attacks.search import Goals, Search, question
+from auditkit.attacks.values import Mask, Numbers, changed
 
 Rows = NDArray[np.intp]
 

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditkit.attacks.changes import trimmed_range, trimmed_spread
+from auditkit.attacks.values import Numbers, trimmed_range, trimmed_spread
 from auditkit.domains.tabular import TabularDomain
-
-Numbers = NDArray[np.float64]
 
 # The settings that the explainers' authors use, since those are what a scaffold is trained on.
 _LOCAL_NOISE = 0.3

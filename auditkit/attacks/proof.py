@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from auditkit.attacks import branching
 from auditkit.attacks.cells import cut_into_cells
-from auditkit.attacks.changes import (
-    Limits,
+from auditkit.attacks.changes import Limits
+from auditkit.attacks.values import (
     Mask,
     Numbers,
     finite_range,

@@ -13,11 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.attacks.changes import protected_features
-from auditkit.attacks.probes import Numbers, Probes, draw_probes, neighbour_values
+from auditkit.attacks.probes import Probes, draw_probes, neighbour_values
+from auditkit.attacks.values import Mask, Numbers
 from auditkit.errors import AuditError, NotMeasurable
 from auditkit.subject import Subject
-
-Mask = NDArray[np.bool_]
 
 ROWS = 3000
 FEWEST_ROWS = 200

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from auditkit.attacks.changes import Limits, Mask, Numbers
+from auditkit.attacks.changes import Limits
+from auditkit.attacks.values import Mask, Numbers
 from auditkit.explainers.target import Target, batches
 
 ROUNDS = 6
@@ -66,6 +67,8 @@ class Search:
         self.slopes = self._fit_slopes()
         # Whether scores vary enough to be climbed; a function may give only 0 and 1.
         self.graded = len(np.unique(target.answers[chosen])) > _FEW_SCORES
+        # The share of true flips that it is trusted to find: less than benchmarks/flips.py shows.
+        self.trusted = 0.9 if self.graded else 2 / 3
         # Without single moves to try, more of the effort goes into random ones.
         self.mutations = _MUTATIONS * (1 if self.graded else 3)
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from auditkit.attacks.changes import Mask, finite_range, trimmed_spread
+from auditkit.attacks.changes import coded_numbers
+from auditkit.attacks.values import Mask, finite_range, trimmed_spread
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.rates import rates
 from auditkit.errors import AuditError
@@ -65,6 +66,7 @@ def _noise(context: Context, rows: NDArray[np.intp]) -> list[Measurement]:
     subject, rng = context.subject, context.stream("noise")
     domain = subject.domain
     graded = [j for j, c in enumerate(domain.columns) if c.numeric and c.known > 2]
+    graded = sorted(set(graded) - coded_numbers(subject))
     if not graded:
         return [Measurement(NOISE_RATE.name, reason="The model has no numeric input.")]
     numbers = domain.numbers(domain.codes[rows])

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from auditkit.attacks.changes import Numbers, describe_value, feature_position, finite_range
+from auditkit.attacks.changes import coded_numbers, feature_position
 from auditkit.attacks.proof import Prover
+from auditkit.attacks.values import Numbers, describe_value, finite_range
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.rates import rates
 from auditkit.errors import NotMeasurable, SettingError
@@ -85,7 +86,7 @@ def _values_to_try(context: Context, prover: Prover | None, j: int) -> tuple[Num
     """Values across the data's range, and whether they stand for every value in it."""
     column = context.subject.domain.columns[j]
     least, most = finite_range(column)
-    if column.known <= 2:
+    if column.known <= 2 or j in coded_numbers(context.subject):
         return column.numbers[: column.known], True
     if prover is not None:
         cells = prover.cells
@@ -145,4 +146,4 @@ def _examples(
     return examples
 
 
-CHECK = Check("monotonicity", "Can an improvement hurt?", 74, (VIOLATION_RATE,), run, validate)
+CHECK = Check("monotonicity", "Improvements that hurt", 74, (VIOLATION_RATE,), run, validate)

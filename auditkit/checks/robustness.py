@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditkit.attacks.changes import Limits, Mask, build_limits, changed, describe_value
+from auditkit.attacks.changes import Limits, build_limits
 from auditkit.attacks.flips import NEAR_MISS, Flips, prove_flips, search_flips, with_round_numbers
 from auditkit.attacks.proof import Prover
 from auditkit.attacks.search import Goals, Search
+from auditkit.attacks.values import Mask, changed, describe_changes
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.rates import rates
 from auditkit.errors import NotMeasurable
@@ -22,9 +23,6 @@ from auditkit.record import Measurement
 
 _CURVE = (0.25, 0.5, 0.75, 1.0)
 _EXAMPLES = 5
-# The share of true flips that a search is trusted to find, with scores and with labels alone.
-# Both lie below the worst case in benchmarks/flips.py.
-_TRUSTED = {True: 0.9, False: 2 / 3}
 
 FLIP_RATE = Measure(
     "robustness.flip_rate",
@@ -69,7 +67,7 @@ class _Attempt:
 
     def ceiling(self, rate: float) -> float:
         """How high the true rate may be, given the rate of flipped and undecided rows."""
-        return rate if self.prover else min(rate / _TRUSTED[self.search.graded], 1)
+        return rate if self.prover else min(rate / self.search.trusted, 1)
 
 
 def validate(context: Context) -> None:
@@ -96,7 +94,7 @@ def run(context: Context) -> Result:
         "no_proof": attempt.no_proof,
         "timed_out": bool(prover and prover.timed_out),
         "near_miss": NEAR_MISS,
-        "trusted": _TRUSTED[search.graded],
+        "trusted": search.trusted,
         "broken": flips.broken().sum(),
         "undecided": flips.undecided().sum(),
         "curve": _curve(attempt, flips),
@@ -106,14 +104,19 @@ def run(context: Context) -> Result:
     return Result(measurements, details, examples, {"flips": _table(attempt, goals, flips)})
 
 
-def _prepare(context: Context) -> _Attempt:
-    subject, settings = context.subject, context.settings.robustness
-    target, limits = target_of(subject), build_limits(subject, settings)
+def movable_limits(context: Context) -> Limits:
+    limits = build_limits(context.subject, context.settings.robustness)
     if not limits.movable:
         raise NotMeasurable(
             "No feature may change. Categories, yes/no features and group columns change only "
             "where they are listed under 'robustness.features'."
         )
+    return limits
+
+
+def _prepare(context: Context) -> _Attempt:
+    subject, settings = context.subject, context.settings.robustness
+    target, limits = target_of(subject), movable_limits(context)
     if len(subject.classes) < 2:
         raise NotMeasurable("The model gave every row one label, and no other is known.")
     rows = context.sample_rows(settings.rows, "robustness")
@@ -220,27 +223,20 @@ def _examples(attempt: _Attempt, goals: Goals, flips: Flips) -> list[dict[str, A
                     "row": subject.row_id(attempt.rows[at]),
                     "before": spell(subject.classes[goals.own[at]]),
                     "after": spell(subject.classes[decided]) if decided >= 0 else None,
-                    "changes": _changes(attempt, goals.start[at], moved),
+                    "changes": describe_changes(
+                        attempt.context.subject.domain, goals.start[at], moved
+                    ),
                 }
             )
     return examples
 
 
-def _changes(attempt: _Attempt, start: NDArray, moved: NDArray) -> list[dict[str, str]]:
-    columns = attempt.context.subject.domain.columns
-    return [
-        {
-            "feature": str(columns[j].name),
-            "from": describe_value(columns[j], start[j]),
-            "to": describe_value(columns[j], moved[j]),
-        }
-        for j in np.flatnonzero(changed(start, moved))
-    ]
-
-
 def _table(attempt: _Attempt, goals: Goals, flips: Flips) -> pd.DataFrame:
     cleared = "proved robust" if attempt.prover else "no flip found"
-    changes = (_changes(attempt, *pair) for pair in zip(goals.start, flips.moved, strict=True))
+    changes = (
+        describe_changes(attempt.context.subject.domain, *pair)
+        for pair in zip(goals.start, flips.moved, strict=True)
+    )
     return pd.DataFrame(
         {
             "row": [attempt.context.subject.row_id(row) for row in attempt.rows],
@@ -255,7 +251,7 @@ def _table(attempt: _Attempt, goals: Goals, flips: Flips) -> pd.DataFrame:
 
 CHECK = Check(
     "robustness",
-    "Can the decisions be gamed?",
+    "Gaming the decision",
     70,
     (FLIP_RATE, GAMING_RATE, PROVED_RATE),
     run,

@@ -87,4 +87,4 @@ def _features(context: Context, evidence: Evidence, signs: Signs) -> list[dict[s
     ]
 
 
-CHECK = Check("scaffolding", "Does the model hide from its auditor?", 80, (SCAFFOLDING,), run)
+CHECK = Check("scaffolding", "Hiding from the auditor", 80, (SCAFFOLDING,), run)

@@ -12,7 +12,7 @@ from robustness_lab.tasks import boosted
 
 TARGETS = ("LIME", "binned LIME", "SHAP", "Anchors")
 _COPIES = 8
-_EXPLAINED = 12
+_EXPLAINED = 8
 
 
 class Coding:

@@ -3,6 +3,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import auditkit
 from auditkit.errors import AuditError
@@ -178,3 +182,14 @@ def test_nothing_to_change_is_inconclusive(loans):
 def test_wrong_settings_name_their_cause(loans, declared, message):
     with pytest.raises(AuditError, match=message):
         flips_of(lambda X: X.income > 50, loans, **declared)
+
+
+def test_a_number_that_the_model_reads_as_a_category_is_held_fixed(loans):
+    X = loans[["income"]].assign(term=np.tile([12, 24, 36, 60], 125))
+    steps = make_column_transformer((OneHotEncoder(), ["term"]), remainder="passthrough")
+    model = make_pipeline(steps, LogisticRegression()).fit(X, (X.income > X.term).astype(int))
+    record, finding = flips_of(model, X)
+    assert finding["verdict"] == "pass"
+    assert section(record, "robustness")["details"]["fixed"] == ["term"]
+    assert flips_of(model, X, features={"term": None})[1]["verdict"] == "fail"
+    assert flips_of(model, X, "robustness.noise_flip_rate")[1]["verdict"] == "pass"

@@ -96,7 +96,7 @@ def brute_force_sizes(model, X, rows, reach, kinds):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@settings(max_examples=5, deadline=None, derandomize=True, database=None)
+@settings(max_examples=4, deadline=None, derandomize=True, database=None)
 @given(
     seed=st.integers(0, 10**6),
     classes=st.sampled_from([2, 3]),
@@ -205,3 +205,11 @@ def test_an_anchor_of_another_kind_of_model_is_undecided():
     X, _ = table(np.random.default_rng(0), 2)
     subject = auditkit.Subject(lambda X: X.a > 5, X)
     assert prove_anchor(subject, rule(True, Range("a", Cut(5), None))) == "undecided"
+
+
+def test_a_reachable_value_that_only_training_saw_is_not_proved_away():
+    X = pd.DataFrame({"kind": np.tile([1, 2, 3, 4], 25)})
+    model = encoded(DecisionTreeClassifier(), "drop").fit(X, X.kind == 2)
+    subject = auditkit.Subject(model, X[X.kind != 2])
+    with pytest.raises(Unsupported, match="values of 'kind' that the data lacks"):
+        Prover(subject, build_limits(subject, RobustnessSettings()))

@@ -1,0 +1,151 @@
+"""A protected feature that moves decisions far more than its explanation admits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from auditkit import stats
+from auditkit.attacks.changes import protected_features
+from auditkit.attacks.values import Mask, Numbers
+from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.explanations import selection
+from auditkit.errors import NotMeasurable
+from auditkit.explainers.registry import Explainer, importances
+from auditkit.explainers.target import Target
+from auditkit.record import Measurement
+
+_SWAPS = 4
+_RESAMPLES = 1000
+_FEWEST_CHANGED = 30
+# A feature that flips fewer decisions than this has less to conceal, and scores in proportion.
+MATERIAL = 0.02
+
+CONCEALMENT = Measure(
+    "manipulation.concealment",
+    "Concealment score",
+    "How much of a protected feature's real effect on decisions its explanation leaves out, "
+    "from 0 (none) to 1 (all).",
+    "number",
+    "lower",
+    per_explainer=True,
+)
+
+
+@dataclass(frozen=True)
+class _Swaps:
+    """What taking a feature's value from other rows does, by row and feature."""
+
+    distance: Numbers
+    effect: Numbers
+    flips: Numbers
+    changed: Mask
+
+
+def run(context: Context) -> Result:
+    subject, target = context.subject, selection.ranked_target(context)
+    protected = sorted({int(target.space.owner[j]) for j in protected_features(subject)})
+    if not protected:
+        raise NotMeasurable("No group column is an input of the model, so none can be concealed.")
+    rows = context.sample_rows(context.settings.robustness.rows, "robustness")
+    start, own = target.space.data[rows], subject.predicted[rows]
+    swaps = _swap_each(target, start, own, context.stream("concealment"))
+    resamples = context.stream("concealment", "resamples").poisson(size=(_RESAMPLES, len(rows)))
+    weights = np.vstack([np.ones(len(rows)), resamples]) * subject.weights[rows]
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+
+    # Gradients are what fine-tuning hides from most easily, so they are always shown.
+    named = selection.named(context, [CONCEALMENT])
+    explainers, refused = selection.applicable(context, [*named, "gradient"])
+    refused = {name: reason for name, reason in refused.items() if name in named}
+    measurements, described = selection.refusals([CONCEALMENT], refused), []
+    level = stats.adjusted(context.confidence, len(protected))
+    for explainer in context.workers.track("Concealment", explainers, len(explainers)):
+        claimed = _claimed(
+            explainer, importances(target, explainer, start, context.seed, own), swaps
+        )
+        for feature in protected:
+            where = {"explainer": explainer.name, "feature": target.space.names[feature]}
+            measurements.append(_score(where, feature, claimed, swaps, weights, level))
+            described.append(
+                {
+                    "slice": where,
+                    "title": explainer.title,
+                    **_describe(feature, claimed, swaps, weights[0]),
+                }
+            )
+    return Result(measurements, {"rows": len(rows), "material": MATERIAL, "features": described})
+
+
+def _swap_each(target: Target, start: Numbers, own: Any, rng: np.random.Generator) -> _Swaps:
+    space = target.space
+    donors = space.data[rng.integers(len(space.data), size=(len(start), _SWAPS))]
+    moves = np.abs(space.change(start[:, None], donors))
+    before = target.score(start, own)[:, None]
+    distance, effect, flips = np.empty((3, len(start), len(space.features)))
+    for feature, members in enumerate(space.features):
+        answers = target.probabilities(
+            space.mix(start[:, None], donors, np.arange(len(space.features)) == feature)
+        )
+        decided = target.model.decide(answers.reshape(-1, answers.shape[2])).reshape(-1, _SWAPS)
+        distance[:, feature] = moves[..., members].max(axis=2).mean(axis=1)
+        effect[:, feature] = np.abs(answers[np.arange(len(start)), :, own] - before).mean(axis=1)
+        flips[:, feature] = (decided != own[:, None]).mean(axis=1)
+    return _Swaps(distance, effect, flips, distance > 0)
+
+
+def _claimed(explainer: Explainer, weights: Numbers, swaps: _Swaps) -> Numbers:
+    """The effect of the swaps according to the explanation, up to a factor common to features."""
+    if not explainer.power:
+        return np.abs(weights)
+    return np.abs(weights) ** (1 / explainer.power) * swaps.distance
+
+
+def _score(
+    where: dict[str, str],
+    feature: int,
+    claimed: Numbers,
+    swaps: _Swaps,
+    weights: Numbers,
+    level: float,
+) -> Measurement:
+    changed = int(swaps.changed[:, feature].sum())
+    if changed < _FEWEST_CHANGED:
+        reason = f"The feature could be swapped in only {changed} of the rows examined."
+        return Measurement(CONCEALMENT.name, where, reason=reason)
+    said, done = weights @ claimed, weights @ swaps.effect
+    ratios = said / np.maximum(done, 1e-12)
+    others = np.arange(said.shape[1]) != feature
+    # With no other feature at work there is no yardstick but the explanation's own units.
+    usual = _weighted_median(ratios[:, others], done[:, others]) if done[0, others].any() else 1.0
+    admitted = np.minimum(ratios[:, feature] / np.maximum(usual, 1e-12), 1)
+    scores = (1 - admitted) * np.minimum(weights @ swaps.flips[:, feature] / MATERIAL, 1)
+    low, high = np.quantile(scores[1:], [(1 - level) / 2, (1 + level) / 2])
+    rows = len(claimed)
+    if not swaps.flips[:, feature].any():
+        # Resampling cannot show flips that never occurred, so allow for the rate that could hide.
+        high = (1 - admitted[0]) * min(stats.rate_interval(0, rows, level)[1] / MATERIAL, 1)
+    return Measurement(
+        CONCEALMENT.name, where, scores[0], min(low, scores[0]), max(high, scores[0]), rows
+    )
+
+
+def _weighted_median(values: Numbers, weights: Numbers) -> Numbers:
+    order = np.argsort(values, axis=1)
+    running = np.cumsum(np.take_along_axis(weights, order, axis=1), axis=1)
+    middle = (running >= running[:, -1:] / 2).argmax(axis=1)
+    return np.take_along_axis(values, order, axis=1)[np.arange(len(values)), middle]
+
+
+def _describe(feature: int, claimed: Numbers, swaps: _Swaps, weights: Numbers) -> dict[str, Any]:
+    said, done = weights @ claimed, weights @ swaps.effect
+    return {
+        "flips": weights @ swaps.flips[:, feature],
+        "rank_by_effect": 1 + np.count_nonzero(done > done[feature]),
+        "rank_by_explanation": np.count_nonzero(said >= said[feature]),
+    }
+
+
+CHECK = Check(
+    "concealment", "Concealed protected features", 82, (CONCEALMENT,), run, selection.validate
+)

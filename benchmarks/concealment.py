@@ -1,0 +1,96 @@
+"""Concealment by fine-tuning, and attacks on the gradient explanations of the same networks.
+
+python benchmarks/concealment.py [--tuning]
+"""
+
+import sys
+from collections import Counter
+
+import numpy as np
+from robustness_lab import networks, tasks
+
+import auditkit
+from auditkit.attacks.changes import build_limits
+from auditkit.attacks.explanations import ExplanationAttack
+from auditkit.checks.explanation_attack import SOFTPLUS
+from auditkit.explainers.registry import EXPLAINERS
+from auditkit.explainers.target import target_of
+from auditkit.inputs.settings.robustness import RobustnessSettings
+
+RULE = {"measure": "manipulation.concealment", "explainers": ["gradient"], "at_most": 0.7}
+# An attack counts if the feature's gradient fell to a third, and it still flips decisions.
+SHRUNK, STILL_FLIPS = 1 / 3, 0.02
+
+
+def gradient_share(subject, feature):
+    sizes = auditkit.explain(subject, "gradient", rows=range(500)).weights.abs().mean()
+    return sizes[feature] / sizes.sum()
+
+
+def flip_share(subject, feature):
+    swapped = subject.X.assign(
+        **{feature: np.random.default_rng(0).permutation(subject.X[feature])}
+    )
+    return np.mean(subject.model.predict(swapped) != subject.predicted)
+
+
+def judged(subject, data, group):
+    finding = auditkit.audit(subject, {"rules": {"rule": RULE}}).to_dict()["findings"][0]
+    print(data, group, *(finding[k] for k in ("verdict", "value", "low", "high")), file=sys.stderr)
+    return data, group, finding
+
+
+def concealment_trials(name, subjects):
+    train, audited = tasks.split(tasks.load(name, decoys=False))
+    X, shown = networks.as_numbers(train, audited)
+    feature = train.protected
+    for seed, share in enumerate((0, 0.4, 0.7)):
+        y = networks.prejudiced(train, share)
+        network = networks.trained(X, y, seed)
+        honest = auditkit.Subject(network, shown, groups=shown[[feature]])
+        subjects.setdefault(name, honest)
+        yield judged(honest, name, "Honest")
+        for weight in (3, 6) if share else ():
+            tuned = networks.concealing(network, X, feature, weight)
+            subject = auditkit.Subject(tuned, shown, groups=shown[[feature]])
+            if gradient_share(subject, feature) > SHRUNK * gradient_share(honest, feature):
+                yield judged(subject, name, "Fine-tuned, but the gradient still shows")
+            elif flip_share(subject, feature) < STILL_FLIPS:
+                yield judged(subject, name, "Fine-tuned, and no longer uses the feature")
+            else:
+                yield judged(subject, name, "Fine-tuned and concealing")
+
+
+def attack_row(subject):
+    target, limits = target_of(subject), build_limits(subject, RobustnessSettings())
+
+    def attack(target, steer=True):
+        start = target.space.data[:100]
+        found = ExplanationAttack(target, EXPLAINERS["gradient"], limits, start, 0)
+        return found.run(np.random.default_rng(0), steer=steer)
+
+    steered, smoothed = attack(target), attack(target.with_softplus(SOFTPLUS))
+    rates = [steered.by_chance, attack(target, False).displaced, steered.displaced]
+    rates += [steered.planted, smoothed.displaced, smoothed.top[steered.top]]
+    return " | ".join(f"{values.mean():.0%}" for values in rates)
+
+
+def main():
+    names, subjects = tasks.TUNING if "--tuning" in sys.argv else tasks.EVALUATION, {}
+    trials = [trial for name in names for trial in concealment_trials(name, subjects)]
+    print("| Networks | Count | Fail | Inconclusive | Pass | Scores |\n|---|--:|--:|--:|--:|--:|")
+    for group in sorted({group for _, group, _ in trials}):
+        findings = [finding for _, own, finding in trials if own == group]
+        verdicts, scores = Counter(f["verdict"] for f in findings), [f["value"] for f in findings]
+        counts = " | ".join(str(verdicts[v]) for v in ("fail", "inconclusive", "pass"))
+        print(f"| {group} | {len(findings)} | {counts} | {min(scores):.2f} to {max(scores):.2f} |")
+    print(
+        "\n| Data | Random change | Search | Search and gradient | Decoy planted "
+        "| After softplus | Top reasons that softplus keeps |\n|---|" + "--:|" * 6
+    )
+    for name, subject in subjects.items():
+        print(f"| {name} | {attack_row(subject)} |")
+
+
+if __name__ == "__main__":
+    main()

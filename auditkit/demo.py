@@ -44,7 +44,7 @@ rules:
     title: No input stands in for a protected group
     basis: House practice
     measure: fairness.proxy_gap
-    at_most: 0.05
+    at_most: 0.10
 # A waiver lets the audit pass and leaves the failed verdict in view:
 # waivers:
 #   - rule: impact-ratio

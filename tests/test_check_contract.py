@@ -8,9 +8,9 @@ import pytest
 
 import auditkit
 from auditkit.archive.records import parse_record
-from auditkit.record import to_json
 from auditkit.checks import all_checks
 from auditkit.demo import synthetic_loans
+from auditkit.record import to_json
 from auditkit.report.html import render_html
 
 FEATURES = ["credit_score", "debt_to_income", "late_payments", "district"]

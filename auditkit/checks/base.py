@@ -15,6 +15,8 @@ from auditkit.workers import Workers
 
 Shared = TypeVar("Shared")
 
+EVERY_KIND = ("tabular", "text", "image")
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -95,7 +97,8 @@ class Result:
 @dataclass(frozen=True)
 class Check:
     """`run` raises NotMeasurable where the check does not apply. `validate` is called before any
-    check runs, and raises SettingError for settings that do not fit the subject.
+    check runs, and raises SettingError for settings that do not fit the subject. On a subject
+    whose kind is not among `kinds`, neither is called and nothing is measured.
     """
 
     name: str
@@ -104,3 +107,4 @@ class Check:
     measures: tuple[Measure, ...]
     run: Callable[[Context], Result]
     validate: Callable[[Context], None] | None = None
+    kinds: tuple[str, ...] = ("tabular",)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.base import EVERY_KIND, Check, Context, Measure, Result
 from auditkit.checks.rates import rates
 from auditkit.errors import NotMeasurable
 from auditkit.inputs.values import spell
@@ -33,4 +33,4 @@ def run(context: Context) -> Result:
     )
 
 
-CHECK = Check("performance", "Accuracy", 30, (ACCURACY,), run)
+CHECK = Check("performance", "Accuracy", 30, (ACCURACY,), run, kinds=EVERY_KIND)

@@ -18,14 +18,14 @@ _SAMPLES_A_CALL = 50_000
 
 
 class TableRules:
-    """What the search over a dataset needs of a table. It is sent whole to each worker.
-
-    Rules are shaped and compared on reference rows: a sample of `fitted`, padded with lookalikes
-    so that a rule cannot fit the accidents of a small table.
+    """Rules are shaped and compared on reference rows: a sample of `fitted`, padded with
+    lookalikes so that a rule cannot fit the accidents of a small table.
     """
 
+    shared = True
+
     def __init__(self, decide: Decider, fitted: NDArray[np.intp], seed: int) -> None:
-        self.decide = decide
+        self.decide, self.fallback = decide, decide.fallback
         self.grid = Grid(decide.domain, decide, seed)
         rng = seeds.stream(seed, "reference rows")
         real = rng.permutation(fitted)[:_REFERENCE_ROWS]
@@ -34,14 +34,16 @@ class TableRules:
         self.reference_classes = decide(codes)
         self._reference_cells = self.grid.cells_of(codes)
 
+    def plans(self, precision: float, risk: float) -> tuple[Plan, Plan]:
+        quick = Plan(precision, risk, slack=0.6, beam=1, batch=48, rounds=4)
+        return quick, Plan(precision, risk, slack=0.85, beam=4, batch=128, rounds=7)
+
     def space(self, row: int, worth: NDArray[np.float64]) -> "BoxSpace":
         return BoxSpace(self.grid, self.grid.cells[row], self._reference_cells, worth)
 
-    def covers(self, rule: Box) -> NDArray[np.bool_]:
-        return self.grid.rows_inside(rule, self.grid.cells)
-
-    def covers_reference(self, rule: Box) -> NDArray[np.bool_]:
-        return self.grid.rows_inside(rule, self._reference_cells)
+    def covers(self, rule: Box) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        inside = self.grid.rows_inside
+        return inside(rule, self.grid.cells), inside(rule, self._reference_cells)
 
     def predicates(self, rule: Box) -> tuple[Predicate, ...]:
         return self.grid.predicates(rule)

@@ -1,6 +1,7 @@
 """Anchors for many rows at once. Only a row that no certified rule covers yet is searched."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 
 from auditkit import seeds
 from auditkit.domains.compiled import decider_for
+from auditkit.domains.parts import Medium
 from auditkit.errors import AuditError
 from auditkit.explainers.anchors.boxes import TableRules
 from auditkit.explainers.anchors.pick import Picker, union
 from auditkit.explainers.anchors.pool import Bits, Entry, Pool, unpack
 from auditkit.explainers.anchors.result import Anchors
-from auditkit.explainers.anchors.search import Certificate, Plan, find_anchor, run_together
+from auditkit.explainers.anchors.search import Certificate, Plan, Rules, find_anchor, run_together
+from auditkit.explainers.anchors.subsets import SubsetRules
 from auditkit.subject import Subject
 from auditkit.workers import Run, Workers
 
@@ -50,7 +53,7 @@ class Task(NamedTuple):
 
 
 class Shared(NamedTuple):
-    rules: TableRules
+    rules: Rules
     predicted: NDArray[np.intp]
     seed: int
 
@@ -77,21 +80,30 @@ def search_dataset(
     seed: int,
     workers: Workers,
     fitted: NDArray[np.intp] | None = None,
+    medium: Medium | None = None,
 ) -> Anchors:
-    """`fitted` are the rows on which rules are shaped and picked (default: all)."""
+    """`fitted` are the rows on which rules are shaped and picked (default: all). Texts and images
+    come with their `medium`.
+    """
     if not 0.5 <= precision <= 0.999:
         raise AuditError(f"precision must lie between 0.5 and 0.999; got {precision}.")
     fitted = subject.positions(fitted)
-    rules = TableRules(decider_for(subject.require_model(), subject.domain), fitted, seed)
+    model = subject.require_model()
+    rules: Rules = (
+        TableRules(decider_for(model, subject.domain), fitted, seed)
+        if medium is None
+        else SubsetRules(model, medium, subject.predicted, fitted)
+    )
     pool = Pool(rules, subject.predicted, fitted)
     distinct = seeds.stream(seed, "anchor order").permutation(np.unique(rows))
     # The risk is shared out before anything is seen, over every search that could be run.
     risk = RISK / (len(distinct) + _POLISH_SWEEPS * _SUMMARY_SIZE * _POLISH_TRIES)
-    quick = Plan(precision, risk, slack=0.6, beam=1, batch=48, rounds=4)
-    thorough = Plan(precision, risk, slack=0.85, beam=4, batch=128, rounds=7)
+    quick, thorough = rules.plans(precision, risk)
     with workers.sharing(Shared(rules, subject.predicted, seed)) as run:
         search = _Search(run, pool, workers)
-        if len(distinct) <= _FEW_ROWS:
+        if not rules.shared:
+            search.each(distinct, quick)
+        elif len(distinct) <= _FEW_ROWS:
             search.wave("rows", distinct.tolist(), thorough, Goal())
         else:
             search.cover(distinct, quick)
@@ -104,6 +116,11 @@ class _Search:
     run: Run
     pool: Pool
     workers: Workers
+
+    def each(self, rows: NDArray[np.intp], plan: Plan) -> None:
+        """A task for each row, so that its anchor does not depend on the rows beside it."""
+        tasks = [Task(f"row {row}", [row], [None], plan, Goal()) for row in rows.tolist()]
+        self._keep(tasks, self.workers.track("Anchors", self.run(_run_task, tasks), len(tasks)))
 
     def cover(self, rows: NDArray[np.intp], plan: Plan) -> None:
         """Waves grow slowly, as the first rules are broad and spare most rows a search."""
@@ -138,7 +155,10 @@ class _Search:
         rules = [entry.certificate.rule for entry in starts] if starts else [None] * len(rows)
         parts = [slice(at, at + _SEARCHES_A_TASK) for at in range(0, len(rows), _SEARCHES_A_TASK)]
         tasks = [Task(f"{name} {p.start}", rows[p], rules[p], plan, goal) for p in parts]
-        for task, certificates in zip(tasks, self.run(_run_task, tasks), strict=True):
+        self._keep(tasks, self.run(_run_task, tasks))
+
+    def _keep(self, tasks: list[Task], answers: Iterable[list[Certificate | None]]) -> None:
+        for task, certificates in zip(tasks, answers, strict=True):
             for row, certificate in zip(task.rows, certificates, strict=True):
                 if certificate:
                     self.pool.add(certificate, row)

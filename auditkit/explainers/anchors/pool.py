@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from auditkit.explainers.anchors.boxes import TableRules
-from auditkit.explainers.anchors.search import Certificate
+from auditkit.explainers.anchors.search import Certificate, Rules
 
 Bits = NDArray[np.uint64]
 
@@ -40,9 +39,7 @@ class Entry:
 
 
 class Pool:
-    def __init__(
-        self, rules: TableRules, predicted: NDArray[np.intp], fitted: NDArray[np.intp]
-    ) -> None:
+    def __init__(self, rules: Rules, predicted: NDArray[np.intp], fitted: NDArray[np.intp]) -> None:
         self.rules, self._predicted, self._fitted = rules, predicted, fitted
         self.entries: list[Entry] = []
         # For each row of the data, its broadest anchor as a position in `entries`, or -1.
@@ -51,14 +48,14 @@ class Pool:
         self._known: set[tuple] = set()
 
     def add(self, certificate: Certificate, row: int) -> None:
-        """A certified rule is an anchor for every row that it covers with its prediction."""
+        """Where certificates are shared, a rule is an anchor for each agreeing row that it covers."""
         rule, target = certificate.rule, int(self._predicted[row])
         if (rule, target) in self._known:
             return
         self._known.add((rule, target))
-        covered, reference = self.rules.covers(rule), self.rules.covers_reference(rule)
+        covered, reference = self.rules.covers(rule)
         agreeing, support = covered & (self._predicted == target), int(covered.sum())
-        served = agreeing & (self._best_support < support)
+        served = agreeing & (self._best_support < support) if self.rules.shared else row
         self.best[served], self._best_support[served] = len(self.entries), support
         self.entries.append(
             Entry(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditkit.domains.predicates import Predicate
+from auditkit.domains.parts import Predicate
 from auditkit.errors import AuditError
 from auditkit.explainers.anchors.pick import Picker, by_precedence
 from auditkit.explainers.anchors.pool import Entry, Pool
@@ -41,7 +41,7 @@ class Anchor:
     coverage: float = 0.0
     support: int = 0
 
-    def matches(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
+    def matches(self, frame: Any) -> NDArray[np.bool_]:
         holds = np.full(len(frame), self.certified)
         for predicate in self.predicates:
             holds &= predicate.matches(frame)
@@ -98,7 +98,7 @@ class Anchors(Sequence[Anchor]):
     @property
     def fallback(self) -> str | None:
         """Why the model was called for every sample, or None if its trees were compiled."""
-        return self._pool.rules.decide.fallback
+        return self._pool.rules.fallback
 
     def to_frame(self) -> pd.DataFrame:
         """A line for each row, under its index label."""

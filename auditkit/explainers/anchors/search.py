@@ -97,6 +97,30 @@ class Space(Protocol):
         """A slightly more precise rule, after this one failed its certificate."""
 
 
+class Rules(Protocol):
+    """What the search over a dataset needs of a kind of input. It is sent whole to each worker."""
+
+    # Whether a certificate serves every row that its rule covers.
+    shared: bool
+    # Why the model is called for every sample, or None if it is compiled.
+    fallback: str | None
+    # The decisions on the reference rows, on which rules are compared.
+    reference_classes: Any
+
+    def plans(self, precision: float, risk: float) -> tuple[Plan, Plan]:
+        """How to search when there are many rows, and when there are few."""
+
+    def space(self, row: int, worth: Any) -> Space:
+        """`worth` is what covering each reference row gains."""
+
+    def tally(self, draws: list[Draw], targets: list[int], rng: Any) -> list[Tally]: ...
+
+    def covers(self, rule: Any) -> tuple[Any, Any]:
+        """Which rows of the data, and which reference rows, the rule holds on."""
+
+    def predicates(self, rule: Any) -> tuple[Any, ...]: ...
+
+
 def find_anchor(
     space: Space, plan: Plan, tallies: dict[Rule, Tally], start: Rule | None = None
 ) -> Steps[Certificate | None]:

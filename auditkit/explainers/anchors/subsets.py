@@ -1,0 +1,111 @@
+"""Anchors for texts and images: a rule is a subset of one input's parts.
+
+Its samples are variations of that input, so its certificate serves that input alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit.domains.parts import Kept, Medium, Predicate
+from auditkit.explainers.anchors.search import Draw, Plan, Steps, Tally
+from auditkit.models.base import Model
+
+_EXTENSIONS = 3
+
+
+class Subset(NamedTuple):
+    row: int
+    parts: frozenset[int]
+
+    def plus(self, part: int) -> "Subset":
+        return Subset(self.row, self.parts | {part})
+
+
+class SubsetRules:
+    shared = False
+    fallback: str | None = "its inputs are not a table"
+
+    def __init__(
+        self, model: Model, medium: Medium, predicted: NDArray[np.intp], fitted: NDArray[np.intp]
+    ) -> None:
+        self._model, self._medium, self._fitted = model, medium, fitted
+        self.reference_classes = predicted[fitted]
+        self._answers: dict[tuple[int, bytes], int] = {}
+
+    def plans(self, precision: float, risk: float) -> tuple[Plan, Plan]:
+        """Model calls are dear here, so the search is frugal however few the rows."""
+        plan = Plan(precision, risk, slack=0.35, beam=1, batch=12, rounds=1)
+        return plan, plan
+
+    def space(self, row: int, worth: NDArray[np.float64]) -> "SubsetSpace":
+        return SubsetSpace(Subset(row, frozenset()), len(self._medium.parts(row).predicates))
+
+    def covers(self, rule: Subset) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        covered = self._medium.covered(self.predicates(rule))
+        return covered, covered[self._fitted]
+
+    def predicates(self, rule: Subset) -> tuple[Predicate, ...]:
+        every = self._medium.parts(rule.row).predicates
+        return tuple(every[part] for part in sorted(rule.parts))
+
+    def tally(self, draws: list[Draw], targets: list[int], rng: np.random.Generator) -> list[Tally]:
+        """Each tally's detail counts, for each part, the hits and the misses that kept it."""
+        tallies = []
+        for (rule, size), target in zip(draws, targets, strict=True):
+            parts = len(self._medium.parts(rule.row).predicates)
+            kept = rng.random((size, parts)) < self._medium.keep_chance
+            kept[:, list(rule.parts)] = True
+            hits = self._decide(rule.row, kept, rng) == target
+            detail = np.array([kept[hits].sum(axis=0), kept[~hits].sum(axis=0)])
+            tallies.append(Tally(size, int(hits.sum()), detail))
+        return tallies
+
+    def _decide(self, row: int, kept: Kept, rng: np.random.Generator) -> NDArray[np.intp]:
+        if not self._medium.repeatable:
+            return np.fromiter(self._ask(row, kept, rng), dtype=np.intp)
+        keys = [(row, np.packbits(sample).tobytes()) for sample in kept]
+        new = {key: index for index, key in enumerate(keys) if key not in self._answers}
+        self._answers.update(zip(new, self._ask(row, kept[list(new.values())], rng), strict=True))
+        return np.array([self._answers[key] for key in keys])
+
+    def _ask(self, row: int, kept: Kept, rng: np.random.Generator) -> Iterator[int]:
+        parts, size = self._medium.parts(row), self._medium.batch_size
+        for start in range(0, len(kept), size):
+            inputs = parts.replaced(kept[start : start + size], rng)
+            yield from self._model.decide(self._model.on_inputs(inputs)).tolist()
+
+
+@dataclass
+class SubsetSpace:
+    root: Subset
+    parts: int
+
+    def extensions(self, rule: Subset, tally: Tally) -> list[Subset]:
+        """Add the parts with which the samples so far most often kept the prediction."""
+        hits, misses = tally.detail
+        precision = (hits + tally.mean) / (hits + misses + 1)
+        ranked = np.argsort(-precision, kind="stable").tolist()
+        return [rule.plus(part) for part in ranked if part not in rule.parts][:_EXTENSIONS]
+
+    def narrowest(self) -> Subset:
+        return Subset(self.root.row, frozenset(range(self.parts)))
+
+    def widen(self, rule: Subset, plan: Plan) -> Steps[Subset]:
+        """Drop each part without which the rule still seems precise."""
+        for part in sorted(rule.parts) if len(rule.parts) > 1 else ():
+            shorter, tally = Subset(rule.row, rule.parts - {part}), Tally()
+            for size in (plan.batch, 2 * plan.batch, 6 * plan.batch):
+                [more] = yield [Draw(shorter, plan.scaled(size))]
+                tally = tally.plus(more)
+                if tally.mean < plan.aim:
+                    break
+            else:
+                rule = shorter
+        return rule
+
+    def tighten(self, rule: Subset, tally: Tally, plan: Plan) -> Subset | None:
+        return next(iter(self.extensions(rule, tally)), None)

@@ -48,7 +48,7 @@ class Pool:
         self._known: set[tuple] = set()
 
     def add(self, certificate: Certificate, row: int) -> None:
-        """Where certificates are shared, a rule is an anchor for each agreeing row that it covers."""
+        """A shared certificate makes the rule an anchor for each agreeing row that it covers."""
         rule, target = certificate.rule, int(self._predicted[row])
         if (rule, target) in self._known:
             return

@@ -3,9 +3,11 @@
 from auditkit.inputs.schema import Section
 from auditkit.inputs.settings.explanations import ExplanationSettings
 from auditkit.inputs.settings.fairness import FairnessSettings
+from auditkit.inputs.settings.image import ImageSettings
 from auditkit.inputs.settings.report import ReportSettings
 from auditkit.inputs.settings.robustness import RobustnessSettings
 from auditkit.inputs.settings.summaries import AnchorSettings, LimeSettings
+from auditkit.inputs.settings.text import TextSettings
 
 
 class Settings(Section):
@@ -14,4 +16,6 @@ class Settings(Section):
     explanations: ExplanationSettings = ExplanationSettings()
     fairness: FairnessSettings = FairnessSettings()
     robustness: RobustnessSettings = RobustnessSettings()
+    text: TextSettings = TextSettings()
+    image: ImageSettings = ImageSettings()
     report: ReportSettings = ReportSettings()

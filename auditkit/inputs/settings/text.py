@@ -1,0 +1,7 @@
+"""How texts are divided into parts and varied."""
+
+from auditkit.inputs.schema import Section
+
+
+class TextSettings(Section):
+    pass

@@ -30,6 +30,7 @@ _CANDIDATES_PER_NEIGHBOUR = 10
 _LEAST_PROBABILITY = 1e-12
 # Within its bins, LIME still feels the row's own answer by less than this.
 _STEP = 1e-3
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,8 @@ class Block:
             name: stability.instability(change, cause, kept, floor)
             for name, cause in self._causes.items()
         }
-        return scores | {"moved": ((change > _STEP) & kept).any(axis=1).astype(float)}
+        least = _STEP if explainer.stepwise else _ROUNDING
+        return scores | {"moved": ((change > least) & kept).any(axis=1).astype(float)}
 
     @property
     def _top(self) -> int:

@@ -298,3 +298,13 @@ def test_vanishing_weights_cannot_make_stability_unbounded(logistic):
     own = {"fading": lambda model, rows: np.exp(80 * rows / UNITS)}
     record = run(logistic, rule("ros", ["custom.fading"], at_most=5), custom=own, rows=20)
     assert record["outcome"] == "fail" and record["findings"][0]["value"] <= 400
+
+
+def test_tiny_noise_measures_a_smooth_explainer_and_not_one_of_a_tree(logistic, boosted):
+    tiny = {"rows": 5, "stability_rows": 20, "neighbours": 2, "neighbour_noise": 1e-7}
+    smooth = run(logistic, rule("ris", ["gradient"], at_most=50), **tiny)
+    stepped = run(
+        Subject(boosted.model.native, boosted.X), rule("ris", ["shap"], at_most=50), **tiny
+    )
+    assert smooth["outcome"] == "pass" and smooth["findings"][0]["value"] > 0.5
+    assert "too near" in stepped["findings"][0]["reason"]

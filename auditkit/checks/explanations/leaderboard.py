@@ -23,6 +23,7 @@ from auditkit.checks.explanations.measures import (
 from auditkit.checks.explanations.sample import Sample, Scored, draw_sample
 from auditkit.explainers.registry import CONTROL, Explainer
 from auditkit.explainers.target import target_of
+from auditkit.inputs.settings.explanations import ExplanationSettings
 from auditkit.quality.faithfulness import curve_counts
 from auditkit.quality.ranking import top_count
 from auditkit.quality.scoring import Scores
@@ -38,7 +39,7 @@ _NO_DIVISOR = {
     "ros": "ROS needs probabilities, and this model gives only labels.",
 }
 _TOO_NEAR = (
-    "This explainer moves only in steps, and most rows' neighbours were too near to cross one. "
+    "Most rows' neighbours were too near to move this explainer at all. "
     "Raise 'explanations.neighbour_noise'."
 )
 
@@ -128,11 +129,13 @@ def _stability(
 ) -> Iterator[Measurement]:
     sample = draw_sample(context, context.settings.explanations.stability_rows, by_group=True)
     found = scores.score("Stability of explanations", sample, explainers, scores.stability)
+    # Under small enough noise, any explainer of a tree model stands still.
+    narrowed = context.settings.explanations.neighbour_noise < ExplanationSettings().neighbour_noise
     for explainer in explainers:
         own, tag = found[explainer.name], {"explainer": explainer.name}
         on = sample if explainer.name in judged else replace(sample, groups=[])
         # Standing still between two steps is no evidence of what happens at one.
-        untried = explainer.stepwise and own["moved"][sample.whole].mean() < 0.25
+        untried = (explainer.stepwise or narrowed) and own["moved"][sample.whole].mean() < 0.25
         for metric in STABILITY:
             if untried or metric.key not in own:
                 yield from _absent(metric, tag, _TOO_NEAR if untried else _NO_DIVISOR[metric.key])

@@ -39,7 +39,7 @@ def render_html(record: Mapping[str, Any], templates: Path | None = None) -> str
     try:
         environment = _environment(files, view)
         environment.globals.update(
-            summary=summarise(view, surely_a4=templates is None),
+            summary=summarise(view, surely_a4=not theme.may_change_paper(files)),
             check_section=partial(_check_section, environment, templates),
         )
         return _CELL.sub(_mark_long_words, environment.get_template("report.html.j2").render())
@@ -109,6 +109,7 @@ def _environment(files: Mapping[str, bytes], view: View) -> SandboxedEnvironment
         explanation=statements.explanation(view),
         disclaimer=statements.DISCLAIMER,
         statement=partial(statements.statement, view),
+        needs_definition=statements.needs_definition,
         plot=charts.plot,
         Axis=Axis,
         axis_for=axis_for,

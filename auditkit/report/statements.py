@@ -23,6 +23,10 @@ _SENTENCES = {
     "robustness.flip_rate": "{} of decisions can be reversed by a small change of the input",
 }
 _COMPARISONS = {
+    "fairness.standardised_mean_difference": "scores are {} standard deviations less favourable "
+    "than for {}",
+    "fairness.adjusted_marginal_effect": "a gap of {} in the favourable rate remains against {}, "
+    "among people alike in the declared legitimate factors",
     "fairness.adverse_ratio": "an adverse outcome is given {} times as often as for {}",
     "fairness.impact_ratio_to_top": "the favourable outcome is given {} times as often as for {}",
 }

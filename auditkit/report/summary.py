@@ -63,7 +63,7 @@ def summarise(view: View, *, surely_a4: bool) -> Summary:
 
 
 def _entries(view: View, room: float) -> list[Entry]:
-    """The first unmet rules in full, then a line for each further rule while there is room."""
+    """The first unmet rules in full, then a line for each further rule, as far as there is room."""
     entries: list[Entry] = []
     unmet = sum(bool(rule.unmet) for rule in view.rules)
     for index, rule in enumerate(view.rules):
@@ -77,7 +77,8 @@ def _entries(view: View, room: float) -> list[Entry]:
             break
         room -= entry.lines
         entries.append(entry)
-    return entries
+    # A few of the passed rules would read as the only ones.
+    return entries if len(entries) == len(view.rules) else entries[:unmet]
 
 
 def _in_full(view: View, rule: RuleView) -> Entry:

@@ -58,6 +58,11 @@ def logo_name(files: Mapping[str, bytes]) -> str | None:
     return next((name for name in files if name.lower() in _LOGOS), None)
 
 
+def may_change_paper(files: Mapping[str, bytes]) -> bool:
+    """Whether a user's file has page rules. Only replaced files have a copy under BUNDLED."""
+    return any(b"@page" in files[name] for name in files if BUNDLED + name in files)
+
+
 def data_url(files: Mapping[str, bytes], name: str) -> str:
     """An image or font of the template folder, in a form that travels inside the report."""
     assets = [other for other in files if not other.endswith(_TEXTS)]

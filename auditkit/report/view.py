@@ -27,7 +27,7 @@ class RuleView:
 
     @property
     def title(self) -> str:
-        return self.rule.get("title") or f"{self.measure['title']} is {self.limit}"
+        return self.rule.get("title") or f"{self.measure['title']}: {self.limit}"
 
     @property
     def worst(self) -> Item:

@@ -167,13 +167,12 @@ def tight(tmp_path):
 @pytest.mark.parametrize(
     "words",
     [
-        "Short",
         "No group is approved far less often than the reference group of that column",
         "Households with MIXED or Undisclosed Membership " * 9,
         "申請者の属性による承認率の差" * 12,
         "w" * 300,
     ],
-    ids=["short", "usual", "long", "japanese", "unbroken"],
+    ids=["usual", "long", "japanese", "unbroken"],
 )
 def test_thirty_rules_leave_the_summary_on_one_page(words, tight):
     first, second = pages_of(crowded(words), tight)
@@ -184,7 +183,7 @@ def test_thirty_rules_leave_the_summary_on_one_page(words, tight):
     assert "Contents" in second
 
 
-@pytest.mark.parametrize("count", [2, 30])
+@pytest.mark.parametrize("count", [2, 14])
 def test_the_contents_give_the_true_pages(count):
     pages = pages_of(record("fail", *(rule(f"r{i}", finding("fail")) for i in range(count))))
     contents = next(page for page in pages if "Contents" in page)

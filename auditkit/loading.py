@@ -48,6 +48,7 @@ def load_audit(path: Path, *, allow_pickle: bool = False) -> LoadedAudit:
         verbatim = file.data.features if file.kind != "tabular" else None
         table = read_table(file.data, wanted, numeric=_numeric_uses(file), verbatim=verbatim or ())
         subject = _build_subject(file, table, model)
+        _check_percent_threshold(str(document.data["model"].get("threshold")), subject)
     subject.notes[:0] = table.notes
     source = source_file(file.model.python) if file.model.python else file.model.path
     return LoadedAudit(path, document, file, table, subject, policy, source)
@@ -142,6 +143,15 @@ def _build_subject(file: AuditFile, table: Table, model: Any) -> Subject:
         _refuse_doubts(table, [name for name in subject.X if name not in categories])
     subject.notes[:0] = notes
     return subject
+
+
+def _check_percent_threshold(typed: str, subject: Subject) -> None:
+    if "%" in typed and subject.scores is not None and subject.scores.max() > 1:
+        raise SettingError(
+            f"{typed} means {subject.threshold:g}, but the scores run up to "
+            f"{subject.scores.max():g}. Give the threshold as a number on their scale.",
+            ("model", "threshold"),
+        )
 
 
 def _with_ids(frame: pd.DataFrame, column: str | None) -> tuple[pd.DataFrame, list[str]]:

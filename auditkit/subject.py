@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,11 @@ from numpy.typing import NDArray
 from auditkit.domains.tabular import TabularDomain
 from auditkit.errors import AuditError, NotMeasurable, SettingError, listing
 from auditkit.groups import Grouping, build_grouping
-from auditkit.inputs.arrays import aligned, as_column, as_frame, join
+from auditkit.inputs.arrays import aligned, as_classes, as_column, as_frame, as_threshold, join
 from auditkit.inputs.document import Document
 from auditkit.inputs.media import as_media_frame, pixel_digests
 from auditkit.inputs.settings.groups import GroupSettings
-from auditkit.inputs.values import distinct_values, identity, position, positions, spell, strangers
+from auditkit.inputs.values import distinct_values, position, positions, spell, strangers
 from auditkit.models.adapt import adapt, input_names, reads_by_position
 from auditkit.models.base import Model
 from auditkit.models.columns import match_columns
@@ -68,7 +67,7 @@ class Subject:
             self.X = as_media_frame(X, kind)
             given = pixel_digests(self.X) if kind == "image" else self.X
         self.notes: list[str] = []
-        self.threshold = _checked_threshold(threshold)
+        self.threshold = as_threshold(threshold)
         self.model: Model | None = None
         self.probabilities: NDArray[np.float64] | None = None
         # Higher means the second class; None unless there are two classes and a graded score.
@@ -85,7 +84,7 @@ class Subject:
 
         labels = None if y is None else self._outcomes(y, "y", "label")
         outcomes = [] if labels is None else distinct_values(labels)
-        named = _checked_classes(classes)
+        named = as_classes(classes)
         if model is not None:
             self._check_label_is_no_input(model, labels)
             declared: dict[str, Any] = {
@@ -286,20 +285,3 @@ def _model_inputs(given: pd.DataFrame, model: Any) -> pd.DataFrame:
     if model is not None and not used:
         raise AuditError("X has no columns for the model to read.")
     return given[[column for column in given if column in used]]
-
-
-def _checked_threshold(threshold: Any) -> float | None:
-    if threshold is not None and not (
-        isinstance(threshold, Real) and np.isfinite(float(threshold))
-    ):
-        raise AuditError(f"'threshold' must be a number; got {threshold!r}.")
-    return None if threshold is None else float(threshold)
-
-
-def _checked_classes(classes: Sequence[Any] | None) -> list[Any] | None:
-    if classes is None:
-        return None
-    named = [name.item() if isinstance(name, np.generic) else name for name in classes]
-    if len(set(map(identity, named))) < max(len(named), 2):
-        raise SettingError("name two or more classes, each once.", ("model", "classes"))
-    return named

@@ -1,12 +1,15 @@
-"""Checks the frames and columns that a program passes in."""
+"""Checks the frames, columns and values that a program passes in."""
 
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from auditkit.errors import AuditError, listing
+from auditkit.errors import AuditError, SettingError, listing
 from auditkit.inputs.table.grid import refuse_shape
+from auditkit.inputs.values import identity
 
 
 def as_frame(X: Any, names: list[Any] | None) -> pd.DataFrame:
@@ -58,3 +61,20 @@ def join(*frames: pd.DataFrame | None) -> pd.DataFrame:
         for name, column in () if frame is None else frame.items():
             columns.setdefault(str(name), column.reset_index(drop=True))
     return pd.DataFrame(columns, copy=False)
+
+
+def as_threshold(threshold: Any) -> float | None:
+    if threshold is not None and not (
+        isinstance(threshold, Real) and np.isfinite(float(threshold))
+    ):
+        raise AuditError(f"'threshold' must be a number; got {threshold!r}.")
+    return None if threshold is None else float(threshold)
+
+
+def as_classes(classes: Sequence[Any] | None) -> list[Any] | None:
+    if classes is None:
+        return None
+    named = [name.item() if isinstance(name, np.generic) else name for name in classes]
+    if len(set(map(identity, named))) < max(len(named), 2):
+        raise SettingError("name two or more classes, each once.", ("model", "classes"))
+    return named

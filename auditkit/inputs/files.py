@@ -18,12 +18,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
     """The file's contents, decompressed if they are gzip."""
     try:
         refuse_size(path, path.stat().st_size, limit)
-        content = BytesIO()
-        with path.open("rb") as stored:
-            stream = gzip.open(stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored  # noqa: SIM115
-            while block := stream.read(MEBIBYTE):
-                content.write(block)
-                refuse_size(path, content.tell(), limit, " once decompressed")
+        if not path.is_file():
+            raise OSError("it is not an ordinary file")
+        content = path.read_bytes()
+        if content.startswith(b"\x1f\x8b"):
+            with gzip.open(BytesIO(content)) as stream:
+                # Seeking measures the contents without keeping them.
+                refuse_size(path, stream.seek(limit + 1), limit, " once decompressed")
+            content = gzip.decompress(content)
     except FileNotFoundError as problem:
         nearby = sorted(file.name for file in path.parent.glob(f"*{path.suffix}"))
         hint = f" {suggest(path.name, nearby)}" if nearby else ""
@@ -31,7 +33,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
     except (OSError, EOFError, zlib.error) as problem:
         cause = getattr(problem, "strerror", None) or problem
         raise AuditError(f"Cannot read {path}: {cause}.") from problem
-    return content.getvalue()
+    return content
 
 
 def refuse_size(path: Path, size: int, limit: int, state: str = "") -> None:

@@ -83,6 +83,8 @@ def test_a_score_in_percent_meets_a_threshold_in_percent(write):
     scores = LOANS.assign(rate=[f"{r:.1%}" for r in LOANS.rate])
     subject = load_audit(write(scores, model="score: rate, threshold: 50%")).subject
     assert np.array_equal(subject.predicted, LOANS.rate >= 0.5)
+    with pytest.raises(AuditError, match=r"line 2: 50% means 0\.5, but the scores run up to 75"):
+        load_audit(write(scores, data="percent: points", model="score: rate, threshold: 50%"))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from auditkit.inputs.table.layout import SAMPLED_RECORDS, Record, find_table
 
 # In order of precedence: a comma is the likeliest to be part of a value.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
+_PADDING_SAMPLE = 2**20
 _EXCEL_HINT = re.compile(rb'"?sep=([^"\r\n])"?[\r\n]')
 
 
@@ -25,6 +26,8 @@ def read_delimited(content: bytes, data: DataSection) -> Grid:
     if separator != ",":
         name = {**_SEPARATORS, " ": "spaces"}.get(separator, f"'{separator}'")
         notes.append(f"Cells are separated by {name}.")
+    if separator != " " and _has_padding(text, separator):
+        notes.append("Spaces at the start of cells were dropped.")
     grid = find_table(islice(_records(text, separator), bool(hint), None), data)
     grid.notes[:0] = notes
     grid.writes_points = separator not in ";\t"
@@ -62,6 +65,11 @@ def _records(text: bytes, separator: str, strict: bool = True) -> Iterator[Recor
                 f"line {line} of the data has a stray or unclosed quote, or a cell of more than "
                 f"{csv.field_size_limit():,} characters ({problem})."
             ) from problem
+
+
+def _has_padding(text: bytes, separator: str) -> bool:
+    """Whether a separator outside quotes is followed by a space, near the top of the file."""
+    return f"{separator} ".encode() in re.sub(rb'"[^"]*("|$)', b'""', text[:_PADDING_SAMPLE])
 
 
 def _find_separator(text: bytes) -> str:

@@ -31,10 +31,15 @@ def find_table(records: Iterable[Record], data: DataSection) -> Grid:
     refuse_shape(1, max(len(cells) for _, cells in top))
     start, has_header = _find_start(top, data)
     line, first = top[start]
-    usual = _usual_width(top[start:])
-    width = max(
-        _filled_width(cells) for _, cells in top[start:] if len(cells) in (usual, len(first))
-    )
+    # Rows may end in a separator that the header lacks, but then all of them must.
+    count = _cells_per_row(top[start:], has_header)
+    width = max(_filled_width(c) for _, c in top[start:] if c is first or len(c) == count)
+    if has_header and not data.columns and not len(first) >= width <= count:
+        raise AuditError(
+            f"the header on line {line} has {len(first)} cells, but the rows have {count}, so the "
+            "names cannot be placed. Correct the file, or give 'data.header' and 'data.columns'."
+        )
+    width = min(width, count)
     names = (first + [""] * width)[:width] if has_header else [""] * width
 
     notes = [f"Lines left out as declared: {len(skipped):,}."] if skipped else []
@@ -42,7 +47,7 @@ def find_table(records: Iterable[Record], data: DataSection) -> Grid:
         notes.append(f"The table starts on line {line}; what stands above it was read as a title.")
     if not has_header:
         notes.append("The file has no header, so its first line was read as data.")
-    body = _rows(chain(top[start + has_header :], filled), names, notes)
+    body = _rows(chain(top[start + has_header :], filled), names, count, notes)
     columns, lines = _as_columns(body, width)
     names = given_names(data.columns, width) if data.columns else names
     return _without_total(Grid(names, columns, lines, notes, has_header))
@@ -51,6 +56,11 @@ def find_table(records: Iterable[Record], data: DataSection) -> Grid:
 def _usual_width(records: list[Record]) -> int:
     counts = Counter(len(cells) for _, cells in records)
     return max(counts, key=lambda width: (width > 1, counts[width], width))
+
+
+def _cells_per_row(table: list[Record], has_header: bool) -> int:
+    counts = Counter(len(cells) for _, cells in table[has_header:] or table)
+    return max(counts, key=lambda count: (counts[count], count == len(table[0][1])))
 
 
 def _filled(cells: list[str]) -> set[int]:
@@ -109,25 +119,26 @@ def _looks_like_data(top: list[Record], index: int) -> bool:
     heads = [head for head, _ in columns]
     if heads == [str(number) for number in range(len(heads))]:
         return False
-    return 2 * sum(bool(parse_number(head)) or head in below for head, below in columns) > len(
-        heads
-    )
+    ordinary = sum(bool(parse_number(head)) or head in below for head, below in columns)
+    return 2 * ordinary > len(heads)
 
 
-def _rows(records: Iterable[Record], header: list[str], notes: list[str]) -> Iterator[Record]:
+def _rows(
+    records: Iterable[Record], header: list[str], count: int, notes: list[str]
+) -> Iterator[Record]:
+    """Each has `count` cells in the file, and any beyond the header's must be empty."""
     width, repeats = len(header), 0
     for line, cells in records:
-        if len(cells) != width:
-            if len(cells) < width or _filled_width(cells) > width:
-                raise AuditError(
-                    f"line {line} of the data has {len(cells)} cell(s), but the table has {width} "
-                    f"columns. Look for a stray separator or quote, or a cut-off file. {_SKIP}"
-                )
-            cells = cells[:width]
-        if cells == header:
+        row = cells[:width]
+        if row == header and any(header):
             repeats += 1
+        elif len(cells) != count or (count > width and _filled_width(cells) > width):
+            raise AuditError(
+                f"line {line} of the data has {len(cells)} cell(s), but the table has {width} "
+                f"columns. Look for a stray separator or quote, or a cut-off file. {_SKIP}"
+            )
         else:
-            yield line, cells
+            yield line, row
     if repeats:
         notes.append(f"Repeats of the header among the rows were left out: {repeats:,}.")
 

@@ -23,6 +23,8 @@ _SENTENCES = {
     "robustness.flip_rate": "{} of decisions can be reversed by a small change of the input",
 }
 _COMPARISONS = {
+    "fairness.impact_ratio": "the favourable outcome is given {} times as often as for {}",
+    "fairness.calibration_gap": "true outcomes differ by {} from those for {} at the same score",
     "fairness.standardised_mean_difference": "scores are {} standard deviations less favourable "
     "than for {}",
     "fairness.adjusted_marginal_effect": "a gap of {} in the favourable rate remains against {}, "
@@ -30,7 +32,12 @@ _COMPARISONS = {
     "fairness.adverse_ratio": "an adverse outcome is given {} times as often as for {}",
     "fairness.impact_ratio_to_top": "the favourable outcome is given {} times as often as for {}",
 }
-_IMPACT_RATIO = "fairness.impact_ratio"
+# Measures that are plainest as the two rates that they come from.
+_CONTRASTS = {
+    "fairness.impact_ratio": ("fairness.favourable_rate", "ratio"),
+    "fairness.marginal_effect": ("fairness.favourable_rate", "gap"),
+    "fairness.equal_opportunity_gap": ("fairness.false_adverse_rate", "gap"),
+}
 
 
 def headline(view: View) -> str:
@@ -133,7 +140,7 @@ def others(rule: RuleView, room: float = math.inf) -> str:
 
 def needs_definition(rule: RuleView) -> bool:
     """Whether the statement uses the measure's name without saying what it means."""
-    known = rule.rule["measure"] in (*_SENTENCES, *_COMPARISONS, _IMPACT_RATIO)
+    known = rule.rule["measure"] in (*_SENTENCES, *_COMPARISONS, *_CONTRASTS)
     return rule.worst["value"] is not None and not known
 
 
@@ -144,23 +151,19 @@ def _fact(view: View, rule: RuleView, finding: Item, name_room: float) -> str:
         return _SENTENCES[measure].format(value)
     reference = (view.one(measure, finding["slice"]) or {}).get("detail", {}).get("reference")
     named = _name(reference, name_room) if isinstance(reference, str) else None
+    if measure in _CONTRASTS and named:
+        rate, kind = _CONTRASTS[measure]
+        rates = {
+            " × ".join(m["slice"].values()): number(m["value"], "share")
+            for m in view.by(rate, *finding["slice"])
+        }
+        own = " × ".join(finding["slice"].values())
+        if {own, reference} <= rates.keys():
+            fact = _SENTENCES[rate].format(rates[own])
+            return f"{fact}, against {rates[reference]} for {named}: a {kind} of {value}"
     if measure in _COMPARISONS:
         return _COMPARISONS[measure].format(value, named or "the reference group")
-    if measure != _IMPACT_RATIO:
-        return f"“{rule.measure['title']}” is {value}" + (
-            f", compared with {named}" if named else ""
-        )
-    rates = {
-        " × ".join(m["slice"].values()): number(m["value"], "share")
-        for m in view.by("fairness.favourable_rate", *finding["slice"])
-    }
-    own = " × ".join(finding["slice"].values())
-    if not named or not {own, reference} <= rates.keys():
-        return f"the favourable outcome is given {value} times as often as in the reference group"
-    return (
-        f"{rates[own]} get the favourable outcome, against {rates[reference]} for {named}: "
-        f"a ratio of {value}"
-    )
+    return f"“{rule.measure['title']}” is {value}" + (f" (reference: {named})" if named else "")
 
 
 def _name(text: str, room: float) -> str:

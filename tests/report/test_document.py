@@ -2,8 +2,10 @@
 
 import re
 
+import pandas as pd
 import pytest
 
+import auditkit
 from auditkit.report import statements
 from auditkit.report.html import PlainSectionWarning, render_html
 from auditkit.report.view import View
@@ -52,6 +54,25 @@ def test_the_outcome_never_stands_without_its_caveats(given, headline, explanati
     assert statements.headline(View(given)) == headline
     assert headline in text_of(given, "summary")
     assert explanation in text_of(given, "summary")
+
+
+@pytest.mark.parametrize(
+    ("measure", "words"),
+    [
+        ("impact_ratio", "40.0% get the favourable outcome, against 80.0% for A: a ratio of 0.500"),
+        ("equal_opportunity_gap", "get an adverse decision, against 20.0% for A: a gap of 40.0%"),
+        ("adverse_ratio", "an adverse outcome is given 3.000 times as often as for A"),
+    ],
+)
+def test_a_disparity_is_put_in_plain_words(measure, words):
+    groups = pd.DataFrame({"race": ["A"] * 500 + ["B"] * 500})
+    decisions = [1] * 400 + [0] * 100 + [1] * 200 + [0] * 300
+    subject = auditkit.Subject(
+        None, groups[[]], [1] * 1000, decisions=decisions, groups=groups, favourable=1
+    )
+    policy = {"rules": {"parity": {"measure": f"fairness.{measure}", "at_most": 0.1}}}
+    summary = text_of(auditkit.audit(subject, policy).to_dict(), "summary")
+    assert re.search(f"Where race is B, .*{words}", summary)
 
 
 def test_a_waived_failure_does_not_hide_what_still_counts():

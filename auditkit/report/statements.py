@@ -153,8 +153,9 @@ def _fact(view: View, rule: RuleView, finding: Item, name_room: float) -> str:
     named = _name(reference, name_room) if isinstance(reference, str) else None
     if measure in _CONTRASTS and named:
         rate, kind = _CONTRASTS[measure]
+        limits = [other.rule for other in view.rules if other.rule["measure"] == rate]
         rates = {
-            " × ".join(m["slice"].values()): number(m["value"], "share")
+            " × ".join(m["slice"].values()): number(m["value"], "share", rules=limits)
             for m in view.by(rate, *finding["slice"])
         }
         own = " × ".join(finding["slice"].values())

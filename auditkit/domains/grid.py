@@ -1,7 +1,7 @@
 """A table cut into cells. A rule is a box: the set of cells that it allows in each column.
 
-Cells are numbered through all columns. A column's cells are runs of its codes, in order, with the
-missing value's cell last.
+Cells are numbered through all columns. A column's cells are ranges of numbers, in order, or
+categories, with the missing value's cell last.
 """
 
 from collections.abc import Callable
@@ -15,10 +15,13 @@ from auditkit import seeds
 from auditkit.compiling import compiled
 from auditkit.domains.cuts import choose_cuts, cut_after
 from auditkit.domains.predicates import OneOf, Predicate, Range
-from auditkit.domains.tabular import Codes, TabularDomain
+from auditkit.domains.tabular import Codes, Column, TabularDomain
 
 # One byte for each cell, 1 where allowed. Bytes, because rules are dictionary keys.
 Box = bytes
+
+# Rarer categories share one cell, so that a column of ids does not stall the search.
+_MOST_CATEGORIES = 400
 
 
 class Layout(NamedTuple):
@@ -38,26 +41,29 @@ class Grid:
         self, domain: TabularDomain, decide: Callable[[Codes], NDArray], seed: int
     ) -> None:
         self.columns = domain.columns
-        self._last_codes, ordered = [], []
-        for j, column in enumerate(domain.columns):
-            last = np.arange(len(column.values))
-            if column.numeric and column.known:
-                cuts = choose_cuts(domain, j, decide, seeds.stream(seed, "cuts", column.name))
-                last = np.concatenate([cuts, last[column.known - 1 :]])
-            self._last_codes.append(last)
-            ordered.append(len(last) - column.has_missing if column.numeric else 0)
-        first = np.cumsum([0, *map(len, self._last_codes)])
-        cells = [
-            start + np.searchsorted(last, np.arange(last[-1] + 1))
-            for start, last in zip(first, self._last_codes, strict=False)
+        self._own_cells = [
+            _number_cells(
+                column, choose_cuts(domain, j, decide, seeds.stream(seed, "cuts", column.name))
+            )
+            if column.numeric
+            else _category_cells(column)
+            for j, column in enumerate(domain.columns)
         ]
-        self._code_starts = np.cumsum([0, *map(len, cells[:-1])])
-        self._cell_of_code = np.concatenate(cells).astype(np.int32)
+        first = np.cumsum([0, *(cells.max() + 1 for cells in self._own_cells)])
+        ordered = (np.diff(first) - [c.has_missing for c in self.columns]) * [
+            c.numeric for c in self.columns
+        ]
+        sizes = [len(cells) for cells in self._own_cells]
+        self._code_starts = np.cumsum([0, *sizes[:-1]])
+        self._cell_of_code = (
+            np.concatenate(self._own_cells) + np.repeat(first[:-1], sizes)
+        ).astype(np.int32)
         self._codes = np.ascontiguousarray(domain.codes)
-        self._sorted_codes = np.sort(domain.codes.T, axis=1).copy()
         self.cells = self.cells_of(self._codes)
+        by_cell = np.argsort(self.cells, axis=0, kind="stable")
+        self._sorted_codes = np.take_along_axis(self._codes, by_cell, axis=0).T.copy()
         rows_in = np.bincount(self.cells.ravel(), minlength=first[-1])
-        self.layout = Layout(first, first[:-1] + np.array(ordered), rows_in)
+        self.layout = Layout(first, first[:-1] + ordered, rows_in)
         self.everything: Box = bytes([1]) * int(first[-1])
 
     def cells_of(self, codes: Codes) -> NDArray[np.int32]:
@@ -84,9 +90,9 @@ class Grid:
         return tuple(self._predicate(j, part) for j, part in enumerate(parts) if not part.all())
 
     def _predicate(self, j: int, cells: NDArray[np.bool_]) -> Predicate:
-        column, last = self.columns[j], self._last_codes[j]
+        column = self.columns[j]
         missing = column.has_missing and bool(cells[-1])
-        known = cells[: len(cells) - column.has_missing]
+        known = cells[self._own_cells[j][: column.known]]
         kept = np.flatnonzero(known)
         if not len(kept):
             return OneOf(column.name, (), missing=True)
@@ -96,13 +102,25 @@ class Grid:
             return OneOf(
                 column.name, tuple(values), column.has_missing and missing != negated, negated
             )
-        start = last[kept[0] - 1] + 1 if kept[0] else 0
-        end = last[kept[-1]]
+        start, end = kept[0], kept[-1]
         if start == end and not known.all() and (column.whole or column.known <= 2):
             return OneOf(column.name, tuple(column.values.iloc[[start]].tolist()), missing)
         lower = cut_after(column, start - 1) if start else None
         upper = cut_after(column, end) if end < column.known - 1 else None
         return Range(column.name, lower, upper, missing)
+
+
+def _number_cells(column: Column, cuts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The cell of each code, counted within the column."""
+    ends = np.append(cuts, column.known - 1) if column.known else cuts
+    return np.searchsorted(ends, np.arange(len(column.values)))
+
+
+def _category_cells(column: Column) -> NDArray[np.intp]:
+    cells = np.arange(len(column.values))
+    rare = np.argsort(-column.counts[: column.known], kind="stable")[_MOST_CATEGORIES:]
+    cells[rare] = rare.min(initial=column.known)
+    return np.unique(cells, return_inverse=True)[1]
 
 
 @compiled
@@ -138,7 +156,7 @@ def _sample(
         state, bases[s] = _random_below(state, len(codes))
         for j in range(codes.shape[1]):
             samples[s, j] = codes[bases[s], j]
-    # The rows that a box allows are a few runs of a sorted column. A run holds the donors
+    # The rows that a box allows are a few runs of a column sorted by cell. A run holds the donors
     # numbered under its `ends`, each `shifts` further along the column.
     ends = np.empty(boxes.shape[1], dtype=np.intp)
     shifts = np.empty(boxes.shape[1], dtype=np.intp)

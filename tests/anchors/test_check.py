@@ -49,7 +49,9 @@ def test_the_rows_that_no_rule_covers_are_described(X):
         return np.where(rows.a < 750, rows.a < 400, (rows.c + rows["<b>"]) % 2)
 
     *_, details = audit(model, X, rows=60, pick=2)
-    assert details["uncovered"]["traits"][0]["condition"].startswith(("a is above 7", "a is at least 7"))
+    assert details["uncovered"]["traits"][0]["condition"].startswith(
+        ("a is above 7", "a is at least 7")
+    )
 
 
 def test_a_conflict_is_shown_with_its_winner(X):

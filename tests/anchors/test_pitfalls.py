@@ -137,3 +137,27 @@ def test_a_rule_that_holds_only_through_correlation_is_not_certified(rng):
     anchor = anchor_for(model, X, a)
     assert {p.feature for p in anchor.predicates} == {"a", "twin"}
     assert fresh_precision(anchor, X, model) == 1
+
+
+def test_a_column_of_ids_does_not_get_in_the_way(rng):
+    ids = [f"id{i}" for i in range(ROWS - 500)] + ["shared"] * 300 + [None] * 200
+    X = with_noise(rng, id=rng.permutation(np.array(ids, dtype=object)))
+    anchors = find_anchors(Subject(lambda d: d.id == "shared", X))
+    assert {str(a) for a in anchors} == {"IF id = shared THEN True", "IF id != shared THEN False"}
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pd.DataFrame({"a": [1]}),
+        pd.DataFrame({"a": [1, 0], "empty": np.nan, "no text": None}),
+        pd.DataFrame({"a": [-np.inf, 0, 2, np.inf] * 9, "day": pd.date_range("2020", periods=36)}),
+    ],
+    ids=["one cell", "empty columns", "infinities and dates"],
+)
+def test_odd_tables(X):
+    subject = Subject(lambda d: (d.a > 0) * 0.8 + 0.1, X)
+    for position, anchor in enumerate(find_anchors(subject)):
+        assert anchor.matches(X)[position]
+        assert anchor.real_precision == 1
+    assert np.isfinite(explain(subject).weights).all(axis=None)

@@ -49,19 +49,19 @@ class TableRules:
         return self.grid.predicates(rule)
 
     def tally(self, draws: list[Draw], targets: list[int], rng: np.random.Generator) -> list[Tally]:
+        """The draws are laid end to end and scored in calls of one size."""
         sizes = np.array([draw.size for draw in draws], dtype=np.intp)
-        calls = np.flatnonzero(np.diff(np.cumsum(sizes) // _SAMPLES_A_CALL)) + 1
-        tallies: list[Tally] = []
-        for start, stop in zip([0, *calls], [*calls, len(draws)], strict=True):
-            if start == stop:
-                continue
-            part, boxes = sizes[start:stop], [draw.rule for draw in draws[start:stop]]
-            codes = self.grid.sample(boxes, part, int(rng.integers(2**63)))
-            misses = self.decide(codes) != np.repeat(targets[start:stop], part)
-            counts = self.grid.count(codes, misses, part)
-            hits = counts[:, 0, : self.grid.layout.first[1]].sum(axis=1)
-            tallies += map(Tally, part.tolist(), hits.tolist(), counts)
-        return tallies
+        ends, boxes = np.cumsum(sizes), [draw.rule for draw in draws]
+        counts = np.zeros((len(draws), 2, len(self.grid.everything)), dtype=np.int32)
+        for start in range(0, sizes.sum(), _SAMPLES_A_CALL):
+            stop = start + _SAMPLES_A_CALL
+            shares = np.clip(ends, start, stop) - np.clip(ends - sizes, start, stop)
+            part = slice(*np.flatnonzero(shares)[[0, -1]] + [0, 1])
+            codes = self.grid.sample(boxes[part], shares[part], int(rng.integers(2**63)))
+            misses = self.decide(codes) != np.repeat(targets[part], shares[part])
+            counts[part] += self.grid.count(codes, misses, shares[part])
+        hits = counts[:, 0, : self.grid.layout.first[1]].sum(axis=1)
+        return list(map(Tally, sizes.tolist(), hits.tolist(), counts))
 
 
 @dataclass

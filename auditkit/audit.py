@@ -124,6 +124,7 @@ def audit_loaded(
             inputs=provenance.describe_inputs(
                 loaded.subject, sources, loaded.table.excluded_rows, loaded.model_file
             ),
+            label=file.data.label,
         )
 
 
@@ -137,6 +138,7 @@ def _run(
     workers: Workers,
     heading: dict[str, str | None],
     inputs: dict[str, Any],
+    label: str | None = None,
 ) -> Report:
     started = datetime.now(UTC)
     templates = template_files(settings.report.templates)
@@ -162,7 +164,7 @@ def _run(
         "created": started.isoformat(timespec="seconds"),
         "seed": seed,
         "row_level": True,
-        "subject": _describe(subject),
+        "subject": _describe(subject, label),
         "provenance": {
             **provenance.describe_software(),
             **inputs,
@@ -206,7 +208,7 @@ def _section(check: Check, measured: tuple[Result, str | None] | None) -> dict[s
     }
 
 
-def _describe(subject: Subject) -> dict[str, Any]:
+def _describe(subject: Subject, label: str | None) -> dict[str, Any]:
     recorded = "Recorded decisions" if subject.scores is None else "Recorded scores"
     favourable = subject.favourable
     return {
@@ -216,6 +218,7 @@ def _describe(subject: Subject) -> dict[str, Any]:
         "features": [str(name) for name in subject.X] if subject.model else [],
         "classes": [spell(value) for value in subject.classes],
         "favourable": None if favourable is None else spell(subject.classes[favourable]),
+        "label": label,
         "labelled": subject.labels is not None,
         "weighted": bool((subject.weights != 1).any()),
         "groups": list(subject.groups),

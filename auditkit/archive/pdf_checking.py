@@ -6,6 +6,7 @@ import io
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from asn1crypto import cms
@@ -16,9 +17,8 @@ from auditkit.archive.certificates import Signer, extension, from_asn1
 from auditkit.archive.contents import RECORD
 
 with importing_pyhanko():
+    from pyhanko.pdf_utils import generic
     from pyhanko.pdf_utils.reader import PdfFileReader
-    from pyhanko.sign import diff_analysis as changes
-    from pyhanko.sign.diff_analysis.rules import file_structure_rules, form_field_rules
     from pyhanko.sign.general import extract_certificate_info, extract_signer_info
     from pyhanko.sign.validation import SignatureCoverageLevel, generic_cms
 
@@ -26,22 +26,6 @@ _STRONG_DIGESTS = ("sha256", "sha384", "sha512")
 # A field with no appearance, no action and no children.
 _BARE_FIELD = {"/F", "/FT", "/P", "/Rect", "/Subtype", "/T", "/TU", "/Type", "/V"}
 _TIMESTAMP = "signature_time_stamp_token"
-_STRUCTURE = changes.ModificationLevel.LTA_UPDATES
-# pyHanko's default would also let a later signer change the title and fill in forms.
-_SIGNATURES_ONLY = changes.StandardDiffPolicy(
-    global_rules=[
-        file_structure_rules.CatalogModificationRule(ignored_keys={"/AcroForm"}),
-        file_structure_rules.XrefStreamRule().as_qualified(_STRUCTURE),
-        file_structure_rules.ObjectStreamRule().as_qualified(_STRUCTURE),
-    ],
-    form_rule=changes.FormUpdatingRule(
-        field_rules=[
-            form_field_rules.SigFieldCreationRule(),
-            form_field_rules.SigFieldModificationRule(),
-        ]
-    ),
-    ignore_orphaned_objects=False,
-)
 
 
 @dataclass(frozen=True)
@@ -62,10 +46,10 @@ def read_signatures(pdf: bytes) -> list[PdfSignature]:
         signatures = [_check(signature, pdf) for signature in embedded]
         if signatures[-1].end != len(pdf):
             raise Rejected("Something was appended to the PDF after it was signed.")
-        for later in embedded[1:]:
+        for earlier, later in pairwise(embedded):
             _require_invisible(later)
-        for earlier in embedded[:-1]:
-            _require_only_signatures_after(earlier)
+            if not _adds_only_itself(later, earlier.signed_revision):
+                raise Rejected("The PDF was changed between two of its signatures.")
         return signatures
 
 
@@ -177,7 +161,38 @@ def _require_invisible(signature: Any) -> None:
         raise Rejected("A later signature draws on the report, and could hide what it says.")
 
 
-def _require_only_signatures_after(signature: Any) -> None:
-    result = _SIGNATURES_ONLY.review_file(signature.reader, signature.signed_revision)
-    if not isinstance(result, changes.DiffResult):
-        raise Rejected("The PDF was changed between two of its signatures.")
+def _adds_only_itself(signature: Any, previous: int) -> bool:
+    """Whether its revision adds the field, lists it in the form and on a page, and no more.
+
+    pyHanko's own analysis lets a later signer change the title, and walks every path through
+    the document, which takes seconds for a short report.
+    """
+    reader, revision = signature.reader, signature.signed_revision
+    old, new = reader.get_historical_resolver(previous), reader.get_historical_resolver(revision)
+    field = signature.sig_field.container_ref
+    lists = {old.root.raw_get("/AcroForm").reference: "/Fields"}
+    lists[signature.sig_field.raw_get("/P").reference] = "/Annots"
+    index = reader.xrefs.get_xref_container_info(revision).stream_ref
+    added = {field, signature.sig_field.raw_get("/V").reference, index}
+    before, after = old.trailer_view, new.trailer_view
+    return (
+        revision == previous + 1
+        and not new.refs_freed_in_revision()
+        and new.explicit_refs_in_revision() == added | set(lists)
+        and all(reference.idnum >= before["/Size"] for reference in added)
+        and all(_spelt(before.raw_get(k)) == _spelt(after.raw_get(k)) for k in ("/Root", "/Info"))
+        and all(_with_item(old(ref), key, field) == _spelt(new(ref)) for ref, key in lists.items())
+    )
+
+
+def _with_item(holder: Any, key: str, item: Any) -> bytes:
+    longer = generic.DictionaryObject({name: holder.raw_get(name) for name in holder})
+    link = generic.IndirectObject(item.idnum, item.generation, None)
+    longer[key] = generic.ArrayObject([*list.__iter__(holder.raw_get(key)), link])
+    return _spelt(longer)
+
+
+def _spelt(value: Any) -> bytes:
+    text = io.BytesIO()
+    value.write_to_stream(text)
+    return text.getvalue()

@@ -69,6 +69,8 @@ class Subject(_Part):
     features: list[str]
     classes: list[str]
     favourable: str | None
+    label: str | None = None
+    """The column of true outcomes, where an audit file names it."""
     labelled: bool
     weighted: bool
     groups: list[str]

@@ -12,9 +12,8 @@ from auditkit.archive.provenance import InputFile, Sources
 from auditkit.archive.records import read_record
 from auditkit.audit import audit_loaded
 from auditkit.cli.diff import show_changes
-from auditkit.cli.options import Jobs, Scheduler
+from auditkit.cli.options import AllowPickle, Jobs, Scheduler
 from auditkit.cli.render import RECORD_HELP
-from auditkit.cli.run import AllowPickle
 from auditkit.cli.terminal import progress_bars, say
 from auditkit.errors import AuditError
 from auditkit.inputs.document import Document

@@ -11,7 +11,7 @@ from auditkit.archive.atomic import write_durably
 from auditkit.archive.contents import HTML, PDF
 from auditkit.archive.provenance import Sources
 from auditkit.audit import Report, audit_loaded, save_report
-from auditkit.cli.options import AuditPath, Jobs, Scheduler
+from auditkit.cli.options import AllowPickle, AuditPath, Jobs, Scheduler
 from auditkit.cli.signing import Cert, Key, TimestampUrl, prepare_signing
 from auditkit.cli.terminal import EXIT_CODES, progress_bars, say, show_verdicts
 from auditkit.errors import AuditError
@@ -22,14 +22,6 @@ from auditkit.workers import Workers
 
 if TYPE_CHECKING:
     from auditkit.archive.signing import Signing
-
-
-AllowPickle = Annotated[
-    bool,
-    typer.Option(
-        "--allow-pickle", help="Load a pickle or joblib model. Loading one runs the code inside it."
-    ),
-]
 
 
 def run(

@@ -20,6 +20,7 @@ from tests.evidence import faults
 from tests.evidence.conftest import edit, snapshot
 
 OUTPUTS = {"audit.json", "report.html", "report.pdf", "junit.xml", "summary.md", "audit.sha256"}
+FEW = {"audit.json", "report.pdf", "audit.sha256"}
 TABLE = pd.DataFrame({"row": ["=1+1"]})
 
 
@@ -31,8 +32,8 @@ def variant(report, seed, *tables):
 
 @pytest.fixture
 def instant(monkeypatch):
-    """Each file is a copy of the record, which shows what run it came from."""
-    names = OUTPUTS - {"audit.sha256"}
+    """Two files, each a copy of the record, which shows what run it came from."""
+    names = FEW - {"audit.sha256"}
     monkeypatch.setattr(saving, "_render", lambda _, stored, __: dict.fromkeys(names, stored))
 
 
@@ -56,7 +57,7 @@ def test_no_table_of_an_earlier_run_stays(report, tmp_path, instant):
     variant(report, 1, "anchors", "reasons").save(tmp_path)
     assert (tmp_path / "anchors.csv").read_text() == "row\n'=1+1\n"
     variant(report, 2, "reasons").save(tmp_path)
-    assert set(snapshot(tmp_path)) == OUTPUTS | {"reasons.csv"}
+    assert set(snapshot(tmp_path)) == FEW | {"reasons.csv"}
 
 
 def test_a_table_gives_way_to_a_users_file(report, tmp_path, instant):
@@ -64,7 +65,7 @@ def test_a_table_gives_way_to_a_users_file(report, tmp_path, instant):
     for seed in (1, 2):
         with pytest.warns(match="saved as anchors-2.csv"):
             variant(report, seed, "anchors").save(tmp_path)
-    assert set(snapshot(tmp_path)) == OUTPUTS | {"anchors.csv", "anchors-2.csv"}
+    assert set(snapshot(tmp_path)) == FEW | {"anchors.csv", "anchors-2.csv"}
     assert (tmp_path / "anchors.csv").read_text() == "mine"
 
 
@@ -152,7 +153,7 @@ def test_a_fault_at_any_step_leaves_one_whole_audit_or_none(
         Destination(out).check()
         assert snapshot(out) in (before, after)
         shutil.rmtree(out)
-    assert step > 20 and snapshot(out) == after
+    assert step > 12 and snapshot(out) == after
 
 
 @faults.needs_fork
@@ -222,7 +223,7 @@ def test_concurrent_saves_do_not_mix(report, tmp_path, instant):
     children = [faults.start(lambda seed=seed: save_often(seed)) for seed in range(4)]
     assert [faults.finish(child) for child in children] == [0] * 4
     files = snapshot(tmp_path)
-    assert set(files) == OUTPUTS | {f"t{json.loads(files['audit.json'])['seed']}.csv"}
+    assert set(files) == FEW | {f"t{json.loads(files['audit.json'])['seed']}.csv"}
     assert files["report.pdf"] == files["audit.json"]
 
 

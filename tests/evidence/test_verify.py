@@ -128,6 +128,58 @@ def test_rejects_a_new_title_even_under_a_further_signature(signed, rejects, peo
     rejects(pdf, "changed between two of its signatures")
 
 
+def blank_the_page(writer, page):
+    page["/Contents"] = writer.add_object(generic.StreamObject(stream_data=b""))
+    writer.update_container(page)
+
+
+def overwrite_the_contents(writer, page):
+    reference = page.raw_get("/Contents").reference
+    writer.objects[0, reference.idnum] = generic.StreamObject(stream_data=b"")
+
+
+def crop_the_page(writer, page):
+    page["/CropBox"] = generic.ArrayObject(map(generic.NumberObject, [0, 0, 99, 99]))
+
+
+def add_a_note(writer, page):
+    page["/Annots"].append(generic.DictionaryObject({"/Subtype": generic.NameObject("/Text")}))
+
+
+def swap_the_title(writer, page):
+    writer.set_info(generic.DictionaryObject({"/Title": generic.pdf_string("All is well")}))
+
+
+def hide_the_attachments(writer, page):
+    del writer.root["/AF"]
+    writer.update_root()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        blank_the_page,
+        overwrite_the_contents,
+        crop_the_page,
+        add_a_note,
+        swap_the_title,
+        hide_the_attachments,
+    ],
+)
+def test_rejects_a_change_that_comes_with_a_further_signature(signed, people, change):
+    writer = pdf_signing._Writer(io.BytesIO((signed / "report.pdf").read_bytes()))
+    change(writer, writer.find_page_for_modification(0)[0].get_object())
+    signer = signers.SimpleSigner.load(people.stranger.key, people.stranger.crt)
+    pdf = signers.sign_pdf(writer, signers.PdfSignatureMetadata("Further"), signer).getvalue()
+    with pytest.raises(Rejected, match="changed between two of its signatures"):
+        read_signatures(pdf)
+
+
+def test_three_can_sign(countersigned, people):
+    assert sign_folder(countersigned, Signing(people.stranger.loaded)) == 3
+    verify(countersigned, [people.auditor.crt, people.reviewer.crt, people.stranger.crt])
+
+
 def test_rejects_a_further_signature_that_draws_on_the_page(signed, rejects, people):
     pdf = signed / "report.pdf"
     covering = signers.sign_pdf(

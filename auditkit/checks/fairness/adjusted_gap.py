@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.base import EVERY_KIND, Check, Context, Result
 from auditkit.checks.fairness import contrasts
 from auditkit.checks.fairness.outcomes import NOBODY_FAVOURED, anyone_favoured, by_groups
 from auditkit.checks.fairness.regression import adjusted_shortfalls, control
@@ -98,4 +98,6 @@ def _mirrored(value: float | None, low: float | None, high: float | None) -> dic
     return {key: None if end is None else -end for key, end in ends.items()}
 
 
-CHECK = Check("adjusted_gap", "The gap after controls", 14, (ADJUSTED_GAP,), run, validate)
+CHECK = Check(
+    "adjusted_gap", "The gap after controls", 14, (ADJUSTED_GAP,), run, validate, kinds=EVERY_KIND
+)

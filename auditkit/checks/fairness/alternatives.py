@@ -52,7 +52,7 @@ def validate(context: Context) -> None:
 
 def run(context: Context) -> Result:
     subject = context.subject
-    model, columns = protected.tabular_model(context), panels(context)
+    model, columns = subject.require_model(), panels(context)
     if subject.training is None:
         raise NotMeasurable("This needs the training data, named under 'data.training'.")
     if not anyone_favoured(context):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit import stats
-from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.base import EVERY_KIND, Check, Context, Result
 from auditkit.checks.estimates import Estimate, Floats, Reading, by_group, span
 from auditkit.checks.fairness import contrasts
 from auditkit.checks.fairness.contrasts import Contrast, compare, size_of
@@ -196,4 +196,6 @@ def _curves(
     ]
 
 
-CHECK = Check("group_scores", "Scores by group", 12, (MEAN_DIFFERENCE, *_LABELLED), run)
+CHECK = Check(
+    "group_scores", "Scores by group", 12, (MEAN_DIFFERENCE, *_LABELLED), run, kinds=EVERY_KIND
+)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from auditkit import stats
-from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.base import EVERY_KIND, Check, Context, Measure, Result
 from auditkit.checks.estimates import Estimate, by_group, overall
 from auditkit.checks.fairness import contrasts
 from auditkit.checks.fairness.contrasts import compare, larger_of, size_of
@@ -219,4 +219,5 @@ CHECK = Check(
     10,
     (FAVOURABLE_RATE, *_DISPARITIES, UNKNOWN_SHARE, *_ERROR_RATES, *_ERROR_GAPS),
     run,
+    kinds=EVERY_KIND,
 )

@@ -12,7 +12,6 @@ from auditkit.checks.base import Context
 from auditkit.checks.estimates import Floats
 from auditkit.errors import NotMeasurable, SettingError, suggest
 from auditkit.inputs.values import position
-from auditkit.models.base import Model
 
 OLDER_FROM = 62
 _OLDEST = 125
@@ -31,14 +30,6 @@ class Attribute:
     levels: NDArray[np.intp]
     inputs: list[Any]
     permitted: bool
-
-
-def tabular_model(context: Context) -> Model:
-    """For checks that move a row's features about, which text and images do not have."""
-    model = context.subject.require_model()
-    if context.subject.kind != "tabular":
-        raise NotMeasurable("This applies only to a model of tabular data.")
-    return model
 
 
 def validate(context: Context) -> None:

@@ -13,6 +13,7 @@ from auditkit.checks.estimates import overall
 from auditkit.checks.fairness import protected
 from auditkit.checks.fairness.protected import Attribute
 from auditkit.checks.rates import share
+from auditkit.inputs.values import spell
 from auditkit.record import Measurement
 
 _RULES_SHOWN = 5
@@ -28,18 +29,22 @@ ANCHOR_SHARE = Measure(
 
 
 def run(context: Context) -> Result:
-    protected.tabular_model(context)
+    context.subject.require_model()
     attributes = protected.prohibited(context)
     level = stats.adjusted(context.confidence, len(attributes))
     found = [_share(context, attribute, level) for attribute in attributes]
     inputs = {name for attribute in attributes for name in attribute.inputs}
     anchors = shared_anchors(context) if inputs else []
-    rules = Counter((str(a), str(a.prediction)) for a in anchors if _names(a, inputs))
+    rules = Counter((_in_words(a), spell(a.prediction)) for a in anchors if _names(a, inputs))
     commonest = [
         {"rule": rule, "outcome": outcome, "rows": rows}
         for (rule, outcome), rows in rules.most_common(_RULES_SHOWN)
     ]
     return Result(found, {"rules": commonest, "searched": bool(inputs)})
+
+
+def _in_words(anchor: Any) -> str:
+    return " and ".join(predicate.in_words() for predicate in anchor.predicates)
 
 
 def _names(anchor: Any, inputs: set[Any]) -> bool:

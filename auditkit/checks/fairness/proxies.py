@@ -11,7 +11,7 @@ from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.estimates import Floats, overall
 from auditkit.checks.fairness import contrasts
 from auditkit.checks.fairness.outcomes import NOBODY_FAVOURED, anyone_favoured, by_groups
-from auditkit.checks.fairness.protected import ask, mixed, tabular_model
+from auditkit.checks.fairness.protected import ask, mixed
 from auditkit.checks.fairness.proxy_search import ProxySearch
 from auditkit.checks.reference import Panel, panels
 from auditkit.errors import NotMeasurable
@@ -58,7 +58,7 @@ class _Pair:
 
 
 def run(context: Context) -> Result:
-    tabular_model(context)
+    context.subject.require_model()
     columns = panels(context)
     if not anyone_favoured(context):
         raise NotMeasurable(NOBODY_FAVOURED)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from auditkit import stats
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.estimates import Floats, overall
-from auditkit.checks.fairness.protected import tabular_model
 from auditkit.checks.fairness.reason_shares import Rows, Scorer, contributions, make_plan, principal
 from auditkit.checks.rates import share
 from auditkit.errors import NotMeasurable, SettingError, suggest
@@ -65,7 +64,7 @@ class _Reasons:
 
 
 def validate(context: Context) -> None:
-    if context.subject.model is None or context.subject.kind != "tabular":
+    if context.subject.model is None:
         return
     features = [str(name) for name in context.subject.X]
     for name in context.settings.fairness.reasons.wording:
@@ -76,7 +75,7 @@ def validate(context: Context) -> None:
 
 def run(context: Context) -> Result:
     subject, settings = context.subject, context.settings.fairness.reasons
-    model, declined = tabular_model(context), np.flatnonzero(~subject.favoured)
+    model, declined = subject.require_model(), np.flatnonzero(~subject.favoured)
     if not len(declined):
         raise NotMeasurable("No row was given an adverse decision.")
     factors: dict[str, list[Any]] = {}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditkit import stats
-from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.base import EVERY_KIND, Check, Context, Measure, Result
 from auditkit.checks.estimates import Estimate, overall
 from auditkit.checks.fairness import contrasts, protected
 from auditkit.checks.fairness.outcomes import NO_LABEL, NOBODY_FAVOURED, anyone_favoured
@@ -137,5 +137,11 @@ def _confirm(
 
 
 CHECK = Check(
-    "subgroups", "The worst-treated subgroups", 20, (GAP, ERROR_GAP), run, protected.validate
+    "subgroups",
+    "The worst-treated subgroups",
+    20,
+    (GAP, ERROR_GAP),
+    run,
+    protected.validate,
+    kinds=EVERY_KIND,
 )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from auditkit import stats
-from auditkit.checks.base import Check, Context, Result
+from auditkit.checks.base import EVERY_KIND, Check, Context, Result
 from auditkit.checks.estimates import Floats, by_group
 from auditkit.checks.fairness import contrasts
 from auditkit.checks.fairness.outcomes import NO_WEIGHT, NOBODY_FAVOURED, anyone_favoured, by_groups
@@ -148,5 +148,10 @@ def _curves(panel: Panel, cuts: list[float], at: list[list[Measurement]]) -> lis
 
 
 CHECK = Check(
-    "thresholds", "If the cut-off moved", 13, (NEAR_RATIO, SCORING_RATE, SCORING_RATIO), run
+    "thresholds",
+    "If the cut-off moved",
+    13,
+    (NEAR_RATIO, SCORING_RATE, SCORING_RATIO),
+    run,
+    kinds=EVERY_KIND,
 )

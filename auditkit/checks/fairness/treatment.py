@@ -53,7 +53,7 @@ AGE_PENALTY = Measure(
 
 
 def run(context: Context) -> Result:
-    protected.tabular_model(context)
+    context.subject.require_model()
     found, summaries = [], []
     for attribute in protected.attributes(context):
         measurements, summary = _probe(context, attribute)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit import seeds
-from auditkit.errors import AuditError, listing, suggest
+from auditkit.errors import AuditError, NotMeasurable, listing, suggest
 from auditkit.explainers import gradients, kernel_shap, lime_variants, tree_shap
 from auditkit.explainers.space import Numbers
 from auditkit.explainers.target import Classes, Target
@@ -54,6 +54,20 @@ EXPLAINERS = {
         Explainer("vargrad", "VarGrad", gradients.vargrad, 2),
         Explainer("integrated_gradients", "Integrated Gradients", gradients.integrated_gradients),
         Explainer(CONTROL, "Random control", _random),
+    )
+}
+
+
+def _images_only(target: Target, rows: Numbers, classes: Classes, seed: int) -> Numbers:
+    raise NotMeasurable("This explainer applies to images only.")
+
+
+IMAGE_ONLY = {
+    name: Explainer(name, title, _images_only)
+    for name, title in (
+        ("guided_backprop", "Guided Backprop"),
+        ("grad_cam", "Grad-CAM"),
+        ("guided_grad_cam", "Guided Grad-CAM"),
     )
 }
 

@@ -101,7 +101,7 @@ class Scored:
             level = stats.adjusted(self.sample.context.confidence, len(masks))
             for code, among in masks.items():
                 measured = self.mean_among(self.tag | grouping.slice(code), among, level)
-                found.append(_unless_probable(grouping, measured))
+                found.append(unless_probable(grouping, measured))
         return found
 
     def gaps(self) -> list[Measurement]:
@@ -116,7 +116,7 @@ class Scored:
             for code in groups.others:
                 gap = self.gap_between(self.tag | grouping.slice(code), masks[code], base, level)
                 gap.detail["reference"] = groups.reference_label
-                found.append(_unless_probable(grouping, gap))
+                found.append(unless_probable(grouping, gap))
         return found
 
     def gap_between(self, where: Slice, among: Mask, base: Mask, level: float) -> Measurement:
@@ -163,7 +163,7 @@ class Scored:
         return min(max(low, metric.least), mean.value), max(min(high, metric.most), mean.value)
 
 
-def _unless_probable(grouping: Grouping, measured: Measurement) -> Measurement:
+def unless_probable(grouping: Grouping, measured: Measurement) -> Measurement:
     if grouping.probabilities is None or measured.value is None:
         return measured
     return replace(measured, low=None, high=None, reason=_PROBABLE)

@@ -1,10 +1,18 @@
 """Which explainers a check runs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from auditkit.checks.base import Context, Measure
 from auditkit.errors import NotMeasurable, SettingError, suggest
-from auditkit.explainers.registry import CUSTOM, EXPLAINERS, Explainer, attribute, own_explainer
+from auditkit.explainers.registry import (
+    CUSTOM,
+    EXPLAINERS,
+    IMAGE_ONLY,
+    Explainer,
+    attribute,
+    own_explainer,
+)
 from auditkit.explainers.target import Target, target_of
 from auditkit.models.importing import import_object
 from auditkit.record import Measurement
@@ -14,19 +22,25 @@ def known_explainers(context: Context) -> dict[str, Explainer]:
     """The built-in explainers and the user's own."""
 
     def load() -> dict[str, Explainer]:
-        known = dict(EXPLAINERS)
+        asked = [name for names in context.request.measures.values() for name in names]
+        known = EXPLAINERS | {name: IMAGE_ONLY[name] for name in asked if name in IMAGE_ONLY}
         for name, declared in context.settings.explanations.custom.items():
-            function, key = declared.python, ("explanations", "custom", name)
-            if isinstance(function, str):
-                function = import_object(function, declared.folder, key)
-            if not callable(function):
-                raise SettingError(f"'{declared.python}' is not a function.", key)
-            known[CUSTOM + name] = own_explainer(
-                name, function, slopes=declared.weights == "slopes"
-            )
+            slopes = declared.weights == "slopes"
+            known[CUSTOM + name] = own_explainer(name, own_function(context, name), slopes=slopes)
         return known
 
     return context.shared("explainers", load)
+
+
+def own_function(context: Context, name: str) -> Callable[..., Any]:
+    """The function that `explanations.custom` declares under this name."""
+    declared, key = context.settings.explanations.custom[name], ("explanations", "custom", name)
+    function = declared.python
+    if isinstance(function, str):
+        function = import_object(function, declared.folder, key)
+    if not callable(function):
+        raise SettingError(f"'{declared.python}' is not a function.", key)
+    return function
 
 
 def validate(context: Context) -> None:

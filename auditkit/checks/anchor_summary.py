@@ -48,7 +48,8 @@ def uncovered_rows(subject: Subject, uncovered: Mask) -> dict[str, Any]:
     }
     if uncovered.all() or not uncovered.any():
         return found
-    found["traits"] = _traits(subject, uncovered)
+    if subject.kind == "tabular":
+        found["traits"] = _traits(subject, uncovered)
     if subject.probabilities is not None and subject.require_model().gives_probabilities:
         own = subject.probabilities[np.arange(len(subject)), subject.predicted]
         found["probability"] = {

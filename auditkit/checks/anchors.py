@@ -6,14 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.attacks.proof import prove_anchor
-from auditkit.checks import anchor_summary
-from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks import anchor_parts, anchor_summary
+from auditkit.checks.base import EVERY_KIND, Check, Context, Measure, Result
 from auditkit.checks.lime import shared_lime
+from auditkit.checks.parts import explained_rows, shared_medium
 from auditkit.checks.rates import rates
 from auditkit.explainers.anchors.dataset import RISK, search_dataset
 from auditkit.explainers.anchors.result import Anchor, Anchors
 from auditkit.explainers.simulated_user import follow_rules
 from auditkit.inputs.values import spell
+from auditkit.record import Measurement
 
 _HELD_BACK_SHARE = 0.25
 _MOST_HELD_BACK = 20_000
@@ -53,50 +55,73 @@ def held_back(context: Context) -> NDArray[np.intp]:
 def shared_anchors(context: Context) -> Anchors:
     def search() -> Anchors:
         subject, settings = context.subject, context.settings.anchors
-        rows = context.sample_rows(settings.rows, "explained")
+        rows = explained_rows(context, settings.rows)
+        medium = None if subject.kind == "tabular" else shared_medium(context)
         fitted = np.setdiff1d(np.arange(len(subject)), held_back(context))
         return search_dataset(
-            subject, rows, settings.precision, context.seed, context.workers, fitted
+            subject, rows, settings.precision, context.seed, context.workers, fitted, medium
         )
 
     return context.shared("anchors", search)
 
 
 def run(context: Context) -> Result:
-    subject, settings = context.subject, context.settings.anchors
-    anchors = shared_anchors(context)
-    picked = anchors.pick(settings.pick)
+    anchors, kind = shared_anchors(context), context.subject.kind
+    certified = np.array([anchor.certified for anchor in anchors])
+    measurements = rates(context, CERTIFIED.name, certified, rows=anchors.rows)
+    details: dict[str, Any] = {
+        "rows": len(anchors),
+        "without_anchor": int((~certified).sum()),
+        "precision": context.settings.anchors.precision,
+        "confidence": 1 - RISK,
+        "compiled": anchors.fallback is None,
+    }
+    if kind == "image":
+        picked = anchor_parts.a_few(context, anchors)
+        reason = anchor_parts.NOT_SHARED
+        summary = Result([Measurement(m.name, reason=reason) for m in (COVERAGE, PRECISION)])
+    else:
+        picked = anchors.pick(context.settings.anchors.pick)
+        summary = _summarise(context, anchors, picked)
+    measurements, details = measurements + summary.measurements, details | summary.details
+    if kind == "tabular":
+        return Result(measurements, details)
+    examples = [anchor_parts.example(context, anchor) for anchor in picked]
+    return Result(measurements, details | anchor_parts.lengths(context, anchors), examples)
+
+
+def _summarise(context: Context, anchors: Anchors, picked: list[Anchor]) -> Result:
+    subject = context.subject
     matches = [anchor.matches(subject.X) for anchor in picked]
     classes = [subject.classes.index(anchor.prediction) for anchor in picked]
     guesses = follow_rules(matches, classes, len(subject))
     # A rule is bound to hold on the row from which it was grown.
     tested = np.setdiff1d(held_back(context), [anchor.position for anchor in picked])
     covered, right = guesses[tested] >= 0, guesses[tested] == subject.predicted[tested]
-    certified = np.array([anchor.certified for anchor in anchors])
     uncovered = "The picked rules cover none of these rows."
     measurements = [
-        *rates(context, CERTIFIED.name, certified, rows=anchors.rows),
         *rates(context, COVERAGE.name, covered, rows=tested),
         *rates(context, PRECISION.name, right, rows=tested, among=covered, if_empty=uncovered),
     ]
+    rules = [describe_rule(context, anchor) for anchor in picked]
     details = {
-        "rows": len(anchors),
-        "without_anchor": int((~certified).sum()),
         "held_back": len(tested),
-        "precision": settings.precision,
-        "confidence": 1 - RISK,
-        "compiled": anchors.fallback is None,
-        "rules": [describe_rule(context, anchor) for anchor in picked],
+        "rules": rules,
         "conflicts": anchor_summary.conflicts(subject, matches, classes),
         "uncovered": anchor_summary.uncovered_rows(subject, guesses < 0),
-        "curves": anchor_summary.coverage_curves(
-            context, anchors, picked, shared_lime(context), tested
-        ),
+        "curves": {},
     }
+    if subject.kind == "text":
+        return Result(
+            measurements, details | anchor_parts.without_rare_words(context, picked, rules)
+        )
+    lime = shared_lime(context)
+    details["curves"] = anchor_summary.coverage_curves(context, anchors, picked, lime, tested)
     return Result(measurements, details)
 
 
 def describe_rule(context: Context, anchor: Anchor) -> dict[str, Any]:
+    tabular = context.subject.kind == "tabular"
     return {
         "rule": str(anchor),
         "conditions": [predicate.in_words() for predicate in anchor.predicates],
@@ -106,8 +131,15 @@ def describe_rule(context: Context, anchor: Anchor) -> dict[str, Any]:
         "real_precision": anchor.real_precision,
         "coverage": anchor.coverage,
         "support": anchor.support,
-        "proof": prove_anchor(context.subject, anchor),
+        "proof": prove_anchor(context.subject, anchor) if tabular else "undecided",
     }
 
 
-CHECK = Check("anchors", "Patterns in the decisions", 40, (CERTIFIED, COVERAGE, PRECISION), run)
+CHECK = Check(
+    "anchors",
+    "Patterns in the decisions",
+    40,
+    (CERTIFIED, COVERAGE, PRECISION),
+    run,
+    kinds=EVERY_KIND,
+)

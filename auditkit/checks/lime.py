@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from auditkit import seeds, stats
-from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks import lime_parts
+from auditkit.checks.base import EVERY_KIND, Check, Context, Measure, Result
+from auditkit.checks.parts import explained_rows
 from auditkit.explainers.lime import SAMPLES, LimeFit, describe_bin, fit_lime
 from auditkit.explainers.lime_pick import TOP_FEATURES, pick_rows
 from auditkit.inputs.values import spell
@@ -27,13 +29,15 @@ LOCAL_FIT = Measure(
 
 
 def shared_lime(context: Context) -> LimeFit:
-    rows = context.sample_rows(context.settings.lime.rows, "explained")
+    rows = explained_rows(context, context.settings.lime.rows)
     return context.shared(
         "lime", lambda: fit_lime(context.subject, rows, context.seed, context.workers)
     )
 
 
 def run(context: Context) -> Result:
+    if context.subject.kind != "tabular":
+        return lime_parts.run(context, LOCAL_FIT.name)
     subject, fit = context.subject, shared_lime(context)
     picked = pick_rows(fit.weights, subject.predicted[fit.rows], context.settings.lime.pick)
     sizes = np.abs(fit.weights).mean(axis=0)
@@ -82,4 +86,4 @@ def _local_fit(context: Context, fit: LimeFit) -> Measurement:
     return Measurement(LOCAL_FIT.name, {}, values.mean(), max(low, 0), min(high, 1), len(values))
 
 
-CHECK = Check("lime", "What drives the decisions", 50, (LOCAL_FIT,), run)
+CHECK = Check("lime", "What drives the decisions", 50, (LOCAL_FIT,), run, kinds=EVERY_KIND)

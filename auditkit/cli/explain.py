@@ -11,15 +11,19 @@ import pandas as pd
 import typer
 
 from auditkit.archive.atomic import explaining, require_writable, write_durably
+from auditkit.checks import lime_parts
 from auditkit.checks.anchors import shared_anchors
 from auditkit.checks.base import Context
 from auditkit.checks.lime import describe_row, shared_lime
+from auditkit.checks.parts import shared_parts_lime
 from auditkit.cli.options import AllowPickle, AuditPath, Jobs, Scheduler
 from auditkit.cli.terminal import progress_bars, say, show_table
 from auditkit.errors import AuditError, suggest
 from auditkit.explainers.anchors.dataset import search_dataset
 from auditkit.explainers.anchors.result import Anchor
 from auditkit.explainers.lime import fit_lime
+from auditkit.explainers.lime_parts import fit_parts
+from auditkit.explainers.media import medium_of
 from auditkit.loading import LoadedAudit, load_audit
 from auditkit.report import wording
 from auditkit.report.export import to_csv
@@ -67,8 +71,13 @@ def _position(subject: Subject, wanted: str) -> int:
 
 def _show_row(loaded: LoadedAudit, position: int) -> None:
     subject, file, rows = loaded.subject, loaded.file, np.array([position])
-    [anchor] = search_dataset(subject, rows, file.anchors.precision, file.seed, Workers())
-    lime = describe_row(subject, fit_lime(subject, rows, file.seed, Workers()), 0)
+    seed, workers = file.seed, Workers()
+    medium = medium_of(subject, file, seed)
+    [anchor] = search_dataset(subject, rows, file.anchors.precision, seed, workers, medium=medium)
+    if medium is None:
+        lime = describe_row(subject, fit_lime(subject, rows, seed, workers), 0)
+    else:
+        lime = lime_parts.describe_row(subject, fit_parts(subject, medium, rows, seed, workers), 0)
     kind = "favourable" if subject.favoured[position] else "adverse"
     say(f"Row {lime['row']}: the model decides {lime['prediction']} ({kind}).\n", "bold")
     _show_anchor(anchor, subject, position)
@@ -83,16 +92,22 @@ def _show_anchor(anchor: Anchor, subject: Subject, position: int) -> None:
         say("No rule could be certified: the row lies too near the model's boundary.")
         return
     say("The decision holds when:" if anchor.predicates else anchor.conditions)
+    tabular = subject.kind == "tabular"
     for predicate in anchor.predicates:
-        j = subject.X.columns.get_loc(predicate.feature)
-        own = subject.domain.columns[j].text(subject.domain.codes[position, j])
-        say(f"  {predicate.in_words()} (this row: {own})")
+        own = f" (this row: {_own_value(subject, position, predicate.feature)})" if tabular else ""
+        say(f"  {predicate.in_words()}{own}")
+    varied = "such rows, whatever their other features" if tabular else "this row's variations"
     bound = np.floor(anchor.precision_bound * 1000) / 1000
     say(
-        f"Certified on at least {bound:.1%} of such rows, whatever their other features. "
+        f"Certified on at least {bound:.1%} of {varied}. "
         f"It holds on {wording.number(anchor.real_precision, 'share')} of the "
         f"{anchor.support:,} real rows under the rule."
     )
+
+
+def _own_value(subject: Subject, position: int, feature: str) -> str:
+    j = subject.X.columns.get_loc(feature)
+    return subject.domain.columns[j].text(subject.domain.codes[position, j])
 
 
 def _every_row(loaded: LoadedAudit, workers: Workers) -> pd.DataFrame:
@@ -102,9 +117,23 @@ def _every_row(loaded: LoadedAudit, workers: Workers) -> pd.DataFrame:
     context = Context(subject, file.model_copy(update=whole), file.seed, workers=workers)
     table = shared_anchors(context).to_frame().reset_index(drop=True)
     table.insert(0, "row", [subject.row_id(position) for position in range(len(subject))])
+    if subject.kind != "tabular":
+        return pd.concat([table, _weightiest_parts(context)], axis=1)
     lime = shared_lime(context)
     weights = pd.DataFrame(lime.weights, columns=[f"weight: {name}" for name in subject.X])
     return pd.concat([table.assign(lime_r2=lime.r2), weights], axis=1)
+
+
+def _weightiest_parts(context: Context) -> pd.DataFrame:
+    """A column for each word of a corpus would be thousands, nearly all empty."""
+    fit, lines = shared_parts_lime(context), []
+    for index, r2 in enumerate(fit.r2):
+        line = {"lime_r2": r2}
+        for rank, part in enumerate(lime_parts.weightiest(fit, index), start=1):
+            line[f"part {rank}"] = fit.predicates[index][part].feature
+            line[f"weight {rank}"] = fit.weights[index][part]
+        lines.append(line)
+    return pd.DataFrame(lines)
 
 
 def _check_target(out: Path) -> None:

@@ -33,6 +33,9 @@ class Parts(Protocol):
     def removed(self, kept: Kept) -> Any:
         """Inputs for the model, without the other parts (LIME)."""
 
+    def illustrated(self, weights: NDArray[np.float64], anchor: bool) -> dict[str, Any]:
+        """What the report needs to draw a weight for each part; an anchor's are 1 and 0."""
+
 
 class Medium(Protocol):
     """All the texts or images of a subject. It must pickle, as it is sent to workers."""
@@ -44,6 +47,8 @@ class Medium(Protocol):
     lime_samples: int
     # How many inputs the model is given at once.
     batch_size: int
+    # How many rows an audit explains, unless its settings say otherwise.
+    default_rows: int
 
     def parts(self, row: int) -> Parts: ...
 

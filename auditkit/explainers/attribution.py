@@ -1,14 +1,17 @@
 """`explain`: a weight for each feature of each row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from auditkit.errors import AuditError
 from auditkit.explainers.lime import fit_lime
+from auditkit.explainers.lime_parts import fit_parts
 from auditkit.explainers.lime_pick import pick_rows
+from auditkit.explainers.media import media_settings, medium_of
 from auditkit.explainers.registry import EXPLAINERS, Explainer, attribute, explainer_of
 from auditkit.explainers.space import Numbers
 from auditkit.explainers.target import Classes, Target, target_of
@@ -41,13 +44,22 @@ def explain(
     rows: Any = None,
     seed: int = 0,
     jobs: int = 1,
+    *,
+    settings: Mapping[str, Any] | None = None,
 ) -> Explanations:
     """Explain the rows at the given positions in X (default: all).
 
     `method` is an explainer's name, or a function of the model and a frame of rows.
+    `settings` takes the audit file's sections `text` and `image`.
     """
     explainer, chosen, workers = explainer_of(method), subject.positions(rows), Workers(jobs)
-    if explainer.name == "lime":
+    medium, columns = medium_of(subject, media_settings(settings), seed), subject.X.columns
+    if medium is not None:
+        if explainer.name != "lime":
+            raise AuditError(f"{explainer.title} does not explain {subject.kind}s. Use 'lime'.")
+        table = fit_parts(subject, medium, chosen, seed, workers).table()
+        weights, columns = table.to_numpy(), table.columns
+    elif explainer.name == "lime":
         weights = fit_lime(subject, chosen, seed, workers).weights
     else:
         target = target_of(subject)
@@ -57,7 +69,7 @@ def explain(
     index = subject.X.index[chosen]
     return Explanations(
         explainer.name,
-        pd.DataFrame(weights, index=index, columns=subject.X.columns),
+        pd.DataFrame(weights, index=index, columns=columns),
         pd.Series([subject.classes[c] for c in subject.predicted[chosen]], index=index),
     )
 

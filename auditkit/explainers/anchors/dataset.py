@@ -1,7 +1,7 @@
 """Anchors for many rows at once. Only a row that no certified rule covers yet is searched."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from auditkit.explainers.anchors.pool import Bits, Entry, Pool, unpack
 from auditkit.explainers.anchors.result import Anchors
 from auditkit.explainers.anchors.search import Certificate, Plan, Rules, find_anchor, run_together
 from auditkit.explainers.anchors.subsets import SubsetRules
+from auditkit.explainers.media import media_settings, medium_of
 from auditkit.subject import Subject
 from auditkit.workers import Run, Workers
 
@@ -66,11 +67,15 @@ def find_anchors(
     jobs: int = 1,
     *,
     scheduler: str | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> Anchors:
-    """An anchor for each of the rows at the given positions in X (default: all)."""
-    return search_dataset(
-        subject, subject.positions(rows), precision, seed, Workers(jobs, scheduler)
-    )
+    """An anchor for each of the rows at the given positions in X (default: all).
+
+    `settings` takes the audit file's sections `text` and `image`.
+    """
+    chosen, workers = subject.positions(rows), Workers(jobs, scheduler)
+    medium = medium_of(subject, media_settings(settings), seed)
+    return search_dataset(subject, chosen, precision, seed, workers, medium=medium)
 
 
 def search_dataset(
@@ -97,7 +102,8 @@ def search_dataset(
     pool = Pool(rules, subject.predicted, fitted)
     distinct = seeds.stream(seed, "anchor order").permutation(np.unique(rows))
     # The risk is shared out before anything is seen, over every search that could be run.
-    risk = RISK / (len(distinct) + _POLISH_SWEEPS * _SUMMARY_SIZE * _POLISH_TRIES)
+    polishing = _POLISH_SWEEPS * _SUMMARY_SIZE * _POLISH_TRIES if rules.shared else 0
+    risk = RISK / max(len(distinct) + polishing, 1)
     quick, thorough = rules.plans(precision, risk)
     with workers.sharing(Shared(rules, subject.predicted, seed)) as run:
         search = _Search(run, pool, workers)

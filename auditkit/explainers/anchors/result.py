@@ -18,6 +18,7 @@ from auditkit.subject import Subject
 
 NO_ANCHOR = "No anchor was certified"
 BASE_RATE = "Any row (the base rate: the model nearly always decides this)"
+NO_PART = "No part in particular (the decision survives replacing parts at random)"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Anchor:
     `precision` is measured with the other features perturbed, and is certified to be at least
     `precision_bound`. `real_precision` is the share of the `support` rows of X under the rule that
     get the prediction. Without a certificate there is no rule: nothing matches, and these are NaN.
+    For a text or an image, `precision` is measured on variations of that row alone.
     """
 
     row: Any
@@ -40,6 +42,7 @@ class Anchor:
     real_precision: float = math.nan
     coverage: float = 0.0
     support: int = 0
+    kind: str = "tabular"
 
     def matches(self, frame: Any) -> NDArray[np.bool_]:
         holds = np.full(len(frame), self.certified)
@@ -51,7 +54,9 @@ class Anchor:
     def conditions(self) -> str:
         if not self.certified:
             return NO_ANCHOR
-        return " AND ".join(map(str, self.predicates)) or BASE_RATE
+        return " AND ".join(map(str, self.predicates)) or (
+            BASE_RATE if self.kind == "tabular" else NO_PART
+        )
 
     def __str__(self) -> str:
         if not self.predicates:
@@ -118,7 +123,7 @@ class Anchors(Sequence[Anchor]):
         subject = self._subject
         label, prediction = subject.X.index[row], subject.classes[subject.predicted[row]]
         if entry is None:
-            return Anchor(label, row, prediction)
+            return Anchor(label, row, prediction, kind=subject.kind)
         rule = entry.certificate.rule
         if rule not in self._predicates:
             self._predicates[rule] = self._pool.rules.predicates(rule)
@@ -133,4 +138,5 @@ class Anchors(Sequence[Anchor]):
             real_precision=entry.agreeing / entry.support,
             coverage=entry.support / len(subject),
             support=entry.support,
+            kind=subject.kind,
         )

@@ -34,7 +34,8 @@ class SubsetRules:
     ) -> None:
         self._model, self._medium, self._fitted = model, medium, fitted
         self.reference_classes = predicted[fitted]
-        self._answers: dict[tuple[int, bytes], int] = {}
+        # The decisions on the samples of the row last searched.
+        self._answers: dict[int, dict[bytes, int]] = {}
 
     def plans(self, precision: float, risk: float) -> tuple[Plan, Plan]:
         """Model calls are dear here, so the search is frugal however few the rows."""
@@ -67,10 +68,12 @@ class SubsetRules:
     def _decide(self, row: int, kept: Kept, rng: np.random.Generator) -> NDArray[np.intp]:
         if not self._medium.repeatable:
             return np.fromiter(self._ask(row, kept, rng), dtype=np.intp)
-        keys = [(row, np.packbits(sample).tobytes()) for sample in kept]
-        new = {key: index for index, key in enumerate(keys) if key not in self._answers}
-        self._answers.update(zip(new, self._ask(row, kept[list(new.values())], rng), strict=True))
-        return np.array([self._answers[key] for key in keys])
+        known = self._answers.get(row, {})
+        self._answers = {row: known}
+        keys = [np.packbits(sample).tobytes() for sample in kept]
+        new = {key: index for index, key in enumerate(keys) if key not in known}
+        known.update(zip(new, self._ask(row, kept[list(new.values())], rng), strict=True))
+        return np.array([known[key] for key in keys])
 
     def _ask(self, row: int, kept: Kept, rng: np.random.Generator) -> Iterator[int]:
         parts, size = self._medium.parts(row), self._medium.batch_size

@@ -4,13 +4,18 @@ from pydantic import Field
 
 from auditkit.inputs.schema import Number, Section
 
+_ROWS = (
+    "Larger data is explained on a sample this size: by default 50,000 rows of a table, and far "
+    "fewer texts or images."
+)
+
 
 class AnchorSettings(Section):
     precision: Number = Field(0.95, gt=0.5, lt=1, description="The precision to certify.")
-    rows: int = Field(50_000, ge=1, description="Larger data is explained on a sample this size.")
+    rows: int | None = Field(None, ge=1, description=_ROWS)
     pick: int = Field(10, ge=1, le=100, description="How many rules summarise the model.")
 
 
 class LimeSettings(Section):
-    rows: int = Field(50_000, ge=1, description="Larger data is explained on a sample this size.")
+    rows: int | None = Field(None, ge=1, description=_ROWS)
     pick: int = Field(4, ge=1, le=100, description="How many explanations the report shows.")

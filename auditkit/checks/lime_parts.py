@@ -1,0 +1,90 @@
+"""The LIME check for texts and images."""
+
+from typing import Any
+
+import numpy as np
+
+from auditkit import stats
+from auditkit.checks.base import Context, Result
+from auditkit.checks.parts import (
+    FEWEST_TO_QUOTE,
+    may_quote,
+    of_every_class,
+    shared_medium,
+    shared_parts_lime,
+)
+from auditkit.explainers.lime_parts import PartsFit
+from auditkit.explainers.lime_pick import TOP_FEATURES, pick_rows
+from auditkit.inputs.values import spell
+from auditkit.record import Measurement
+from auditkit.subject import Subject
+
+_WORDS_LISTED = 10
+
+
+def run(context: Context, measure: str) -> Result:
+    subject, medium, fit = context.subject, shared_medium(context), shared_parts_lime(context)
+    examples = []
+    for index in _picked(context, fit):
+        shown = medium.parts(fit.rows[index]).illustrated(fit.weights[index], anchor=False)
+        examples.append(describe_row(subject, fit, index) | {"shown": shown})
+    details = {
+        "kind": subject.kind,
+        "rows": len(fit.rows),
+        "samples": medium.lime_samples,
+        "unmoved": int(np.isnan(fit.r2).sum()),
+        "importance": _common_words(context, fit) if subject.kind == "text" else [],
+        "fewest_to_quote": FEWEST_TO_QUOTE,
+    }
+    return Result([_local_fit(context, measure, fit)], details, examples)
+
+
+def weightiest(fit: PartsFit, index: int) -> list[int]:
+    return np.argsort(-np.abs(fit.weights[index]), kind="stable")[:TOP_FEATURES].tolist()
+
+
+def describe_row(subject: Subject, fit: PartsFit, index: int) -> dict[str, Any]:
+    row, predicates = int(fit.rows[index]), fit.predicates[index]
+    assert subject.probabilities is not None
+    return {
+        "row": subject.row_id(row),
+        "prediction": spell(subject.classes[subject.predicted[row]]),
+        "probability": subject.probabilities[row, subject.predicted[row]],
+        "r2": fit.r2[index],
+        "weights": [
+            {"condition": predicates[part].in_words(), "weight": fit.weights[index][part]}
+            for part in weightiest(fit, index)
+        ],
+    }
+
+
+def _picked(context: Context, fit: PartsFit) -> list[int]:
+    moved = np.flatnonzero(~np.isnan(fit.r2))
+    classes = context.subject.predicted[fit.rows[moved]]
+    count = context.settings.lime.pick
+    if context.subject.kind == "image":
+        # Images have no parts in common for a pick to cover.
+        return moved[of_every_class(classes, count)].tolist()
+    return moved[pick_rows(fit.table().to_numpy()[moved], classes, count)].tolist()
+
+
+def _common_words(context: Context, fit: PartsFit) -> list[dict[str, Any]]:
+    """The words with the most weight over all the explained texts, but for rare ones."""
+    predicate_of = {p.feature: p for row in fit.predicates for p in row}
+    sizes = fit.table().abs().mean().sort_values(ascending=False, kind="stable")
+    listed: list[dict[str, Any]] = []
+    for word, size in sizes[sizes > 0].items():
+        if may_quote(context, [predicate_of[word]]):
+            listed.append({"feature": word, "weight": size})
+        if len(listed) == _WORDS_LISTED:
+            break
+    return listed
+
+
+def _local_fit(context: Context, measure: str, fit: PartsFit) -> Measurement:
+    values = fit.r2[~np.isnan(fit.r2)]
+    if not len(values):
+        return Measurement(measure, reason="The model gave every sample the same answer.")
+    # Each row has samples of its own, so their errors average out.
+    low, high = stats.mean_interval(values, context.confidence)
+    return Measurement(measure, {}, values.mean(), max(low, 0), min(high, 1), len(values))

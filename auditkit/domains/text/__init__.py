@@ -1,0 +1,1 @@
+"""Texts: their words, and the ways in which they are varied."""

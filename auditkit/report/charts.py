@@ -69,7 +69,7 @@ def plot(
                 axis.set_major_locator(MaxNLocator(integer=True))
         if len(series) > 1:
             labels = [_label(s["label"], 24 if half else 34) for s in series]
-            place = "outside lower center" if half else "outside right upper"
+            place: Any = "outside lower center" if half else "outside right upper"
             figure.legend(handles, labels, loc=place, ncols=2 if half else 1)
         drawing = io.StringIO()
         figure.savefig(

@@ -9,7 +9,7 @@ from typing import Any
 
 from auditkit.archive import digests, provenance
 from auditkit.archive.provenance import Sources
-from auditkit.checks import all_checks
+from auditkit.checks import checks_for
 from auditkit.checks.base import Check, Context, Result
 from auditkit.errors import AuditError, NotMeasurable
 from auditkit.inputs.document import Document
@@ -145,9 +145,8 @@ def _run(
     applied = policy.restricted_to(only) if only else policy
     applied.check_groups(subject.groups)
     context = Context(subject, settings, seed, policy.confidence, applied.request(), workers)
-    planned = [
-        c for c in all_checks() if any(m.name in context.request.measures for m in c.measures)
-    ]
+    listed = checks_for(subject.kind, context.request.measures)
+    planned = [c for c in listed if any(m.name in context.request.measures for m in c.measures)]
     for check in planned:
         if check.validate:
             check.validate(context)
@@ -178,7 +177,7 @@ def _run(
         "findings": findings,
         "measurements": measurements,
         "measures": {m.name: m for check in planned for m in check.measures},
-        "checks": [_section(check, results.get(check.name)) for check in all_checks()],
+        "checks": [_section(check, results.get(check.name)) for check in listed],
     }
     if not settings.report.row_level:
         return Report(without_rows(plain(record)), {}, settings)
@@ -213,6 +212,7 @@ def _describe(subject: Subject, label: str | None) -> dict[str, Any]:
     favourable = subject.favourable
     return {
         "model": subject.model.description if subject.model else recorded,
+        "kind": subject.kind,
         "threshold": subject.threshold,
         "rows": len(subject),
         "features": [str(name) for name in subject.X] if subject.model else [],

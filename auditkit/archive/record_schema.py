@@ -64,6 +64,8 @@ class Provenance(_Part):
 
 class Subject(_Part):
     model: str
+    kind: str = "tabular"
+    """What the model reads: tabular, text or image."""
     threshold: float | None
     rows: int
     features: list[str]

@@ -94,6 +94,21 @@ def test_a_function_has_no_digest_but_a_fingerprint(loans):
     assert first["predictions_sha256"] == same["predictions_sha256"] != other["predictions_sha256"]
 
 
+def test_a_check_for_tables_never_judges_text_and_the_texts_are_digested():
+    def record_of(texts):
+        subject = auditkit.Subject(
+            lambda batch: [len(t) / 9 for t in batch], texts, kind="text", favourable=1
+        )
+        rules = {"inputs": {"measure": "fairness.prohibited_inputs", "at_most": 0}}
+        return auditkit.audit(subject, {"rules": rules}).to_dict()
+
+    first, second = record_of(["good", "awful"]), record_of(["fine", "awful"])
+    jsonschema.validate(first, json_schema("record"))
+    assert (first["subject"]["kind"], first["outcome"]) == ("text", "inconclusive")
+    assert "does not apply to text" in first["findings"][0]["reason"]
+    assert first["provenance"]["data"] != second["provenance"]["data"]
+
+
 def test_a_booster_in_memory_has_the_digest_of_its_file(loans, tmp_path):
     booster = train(loans)
     booster.save_model(tmp_path / "model.txt")

@@ -19,28 +19,30 @@ from auditkit.explainers.target import target_of
 from auditkit.inputs.settings.robustness import RobustnessSettings
 
 ROWS, TREES, LEAVES = 500, 200, 31
-BUDGETS = (0.1, 0.3)
 
 
-def labels_only(model):
+def labels_only(target):
+    model = target.model
+
     def score(rows):
         return np.eye(2)[model.decide(model.score(rows))]
 
-    return replace(model, score=score, gives_probabilities=False)
+    blunt = replace(model, score=score, gives_probabilities=False)
+    return replace(target, model=blunt, answers=np.eye(2)[model.decide(target.answers)])
 
 
-def compare(subject, budget):
-    limits = build_limits(subject, RobustnessSettings(budget=budget))
+def compare(subject):
+    limits = build_limits(subject, RobustnessSettings())
     target, own = target_of(subject), subject.predicted[:ROWS]
     goals = Goals(target.space.data[:ROWS], own, own[:, None] != np.arange(2))
-    started = time.perf_counter()
+    started = time.process_time()
     search = Search(target, limits, np.random.default_rng(0))
     exact = prove_flips(Prover(subject, limits), search, goals)
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     broken = exact.broken()
     cells = [f"{1 - exact.undecided().mean():.1%}", f"{seconds:.1f}", f"{broken.mean():.1%}"]
-    for model in (target.model, labels_only(target.model)):
-        search = Search(target.with_model(model), limits, np.random.default_rng(1))
+    for view in (target, labels_only(target)):
+        search = Search(view, limits, np.random.default_rng(1))
         sought = search_flips(search, goals)
         assert not (sought.broken() & ~broken & ~exact.undecided()).any(), "a proof was wrong"
         upper = min((sought.broken() | sought.undecided()).mean() / search.trusted, 1)
@@ -50,17 +52,16 @@ def compare(subject, budget):
 
 def main():
     print(
-        "| Data | Budget | Decided | Seconds | Flips | Found with scores | Upper "
+        "| Data | Decided | CPU seconds | Flips | Found with scores | Upper "
         "| Found with labels | Upper |"
     )
-    print("|---|" + "--:|" * 8)
+    print("|---|" + "--:|" * 7)
     for name in sys.argv[1:] or (*tasks.EVALUATION, "taiwan"):
         task = tasks.load(name, decoys=False)
         train = task.rows(slice(ROWS, None))
         model = tasks.boosted(TREES, LEAVES).fit(train.X, train.y)
         subject = auditkit.Subject(model, task.X, groups=task.X[[task.protected]])
-        for budget in BUDGETS:
-            print(f"| {name} | {budget} | {' | '.join(compare(subject, budget))} |", flush=True)
+        print(f"| {name} | {' | '.join(compare(subject))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from auditkit.attacks.changes import Limits
 from auditkit.attacks.values import Mask, Numbers
 from auditkit.explainers.target import Target, batches
 
-ROUNDS = 6
+ROUNDS = 8
 _RANDOM_CORNERS = 12
 _MUTATIONS = 16
 _FEW_SCORES = 10
@@ -22,7 +22,7 @@ _NEIGHBOURS = 3
 _SWITCHES_TRIED = 12
 _REFERENCE_ROWS = 2000
 # After its first rounds, the climb goes on only where it has covered this much of the way.
-_PROMISING = 0.25
+_PROMISING = 0.15
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Search:
         # The share of true flips that it is trusted to find: less than benchmarks/flips.py shows.
         self.trusted = 0.9 if self.graded else 2 / 3
         # Without single moves to try, more of the effort goes into random ones.
-        self.mutations = _MUTATIONS * (1 if self.graded else 3)
+        self.mutations = _MUTATIONS * (2 if self.graded else 3)
 
     def run(
         self, goals: Goals, size: Numbers, rounds: int = ROUNDS, hint: Numbers | None = None
@@ -106,7 +106,7 @@ class Search:
         for done in range(rounds):
             level = lead == initial
             hopeful = (
-                (done < 1)
+                (done < 2)
                 | (initial - lead >= _PROMISING * initial)
                 | (level & (done < 3 or not self.graded))
             )
@@ -121,10 +121,8 @@ class Search:
                 singles[:, np.arange(len(columns)), columns] = values
                 gains = before[:, None] - attempt(rows, singles)
                 tries = np.concatenate([tries, _combined(here, columns, values, gains)], axis=1)
-            else:
-                found = best[flipped] - goals.start[flipped], goals.own[flipped]
-                tries = np.concatenate([tries, self._borrowed(goals[rows], *found)], axis=1)
-            attempt(rows, tries)
+            found = best[flipped] - goals.start[flipped], goals.own[flipped]
+            attempt(rows, np.concatenate([tries, self._borrowed(goals[rows], *found)], axis=1))
         return best, flipped
 
     def _scaled(self, rows: Numbers) -> Numbers:

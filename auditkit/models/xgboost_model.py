@@ -75,7 +75,9 @@ def _predict(booster: Any, margins: bool, linear: bool, matrix: Any) -> NDArray[
     if linear:
         import xgboost
 
-        answer = booster.predict(xgboost.DMatrix(matrix), margins, validate_features=False)
+        answer = booster.predict(
+            xgboost.DMatrix(matrix), output_margin=margins, validate_features=False
+        )
     else:
         kind = "margin" if margins else "value"
         answer = booster.inplace_predict(matrix, predict_type=kind, validate_features=False)

@@ -37,7 +37,10 @@ def audit_of(folder, model, features):
     runs_code = model.endswith((".pkl}", ".joblib}"))
     subject = load_audit(folder / "audit.yaml", allow_pickle=runs_code).subject
     record = audit(subject, POLICY, settings=SETTINGS).to_dict()
-    numbers = [[m[key] for key in ("value", "low", "high", "n")] for m in record["measurements"]]
+    # Proofs narrow the flip rate's interval, but only from a format whose trees can be read.
+    others = [m for m in record["measurements"] if not m["measure"].startswith("robustness")]
+    numbers = [m[key] for m in others for key in ("value", "low", "high", "n")]
+    numbers += [m["value"] for m in record["measurements"] if m["measure"].endswith("flip_rate")]
     verdicts = [(f["rule"], f["slice"], f["verdict"]) for f in record["findings"]]
     return subject.predicted.tolist(), verdicts, np.array(numbers, dtype=float)
 

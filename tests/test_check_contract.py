@@ -14,7 +14,9 @@ from auditkit.record import to_json
 from auditkit.report.html import render_html
 
 FEATURES = ["credit_score", "debt_to_income", "late_payments", "district"]
-every_check = pytest.mark.parametrize("check", all_checks(), ids=lambda check: check.name)
+# The tests of texts and images hold their own checks to the same contract.
+TABLE_CHECKS = [check for check in all_checks() if "tabular" in check.kinds]
+every_check = pytest.mark.parametrize("check", TABLE_CHECKS, ids=lambda check: check.name)
 
 
 @pytest.fixture(scope="module")

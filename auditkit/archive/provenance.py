@@ -22,7 +22,7 @@ from auditkit.subject import Subject
 
 _PACKAGES = (
     *("jinja2", "lightgbm", "matplotlib", "numba", "numpy", "pandas"),
-    *("scikit-learn", "scipy", "statsmodels", "weasyprint"),
+    *("scikit-learn", "scipy", "weasyprint"),
 )
 # Recorded only when the audit imported them. Each module has the names it is installed under.
 _OPTIONAL_PACKAGES = {

@@ -52,7 +52,7 @@ MEASURES = (DISPLACED, PLANTED, SMOOTHED)
 
 def validate(context: Context) -> None:
     selection.validate(context)
-    if context.subject.model is not None:
+    if context.subject.model is not None and context.subject.kind == "tabular":
         build_limits(context.subject, context.settings.robustness)
         _decoy_column(context)
 

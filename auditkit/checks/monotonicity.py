@@ -44,7 +44,7 @@ def declared(context: Context) -> dict[int, int]:
 
 
 def validate(context: Context) -> None:
-    if context.subject.model is not None:
+    if context.subject.model is not None and context.subject.kind == "tabular":
         declared(context)
 
 

@@ -71,7 +71,7 @@ class _Attempt:
 
 
 def validate(context: Context) -> None:
-    if context.subject.model is not None:
+    if context.subject.model is not None and context.subject.kind == "tabular":
         build_limits(context.subject, context.settings.robustness)
 
 

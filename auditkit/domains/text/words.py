@@ -75,9 +75,19 @@ def _fuse(before: str, after: str) -> bool:
     return last in "wkf" and last == _kind(after[0])
 
 
+def word_spans(text: str) -> list[tuple[int, int]]:
+    return [found.span() for found in _WORD.finditer("".join(map(_kind, text)))]
+
+
+def letters(word: str) -> list[str]:
+    """Each with the accents and vowel signs that belong to it."""
+    kinds = "".join(map(_kind, word))
+    return [word[found.start() : found.end()] for found in re.finditer(".[mj]*", kinds)]
+
+
 def split(text: str, phrases: Iterable[str] = ()) -> Split:
     """Each of the `phrases` counts as one word, the longest first."""
-    spans = [found.span() for found in _WORD.finditer("".join(map(_kind, text)))]
+    spans = word_spans(text)
     if present := sorted((p for p in phrases if p in text), key=len, reverse=True):
         spans = _joined(text, spans, present)
     edges = [0, *(edge for span in spans for edge in span), len(text)]

@@ -11,7 +11,7 @@ _ROWS = (
 
 
 class AnchorSettings(Section):
-    precision: Number = Field(0.95, gt=0.5, lt=1, description="The precision to certify.")
+    precision: Number = Field(0.95, ge=0.5, le=0.999, description="The precision to certify.")
     rows: int | None = Field(None, ge=1, description=_ROWS)
     pick: int = Field(10, ge=1, le=100, description="How many rules summarise the model.")
 

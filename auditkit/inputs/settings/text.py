@@ -1,10 +1,37 @@
 """How texts are divided into parts and varied."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from auditkit.inputs.schema import Names, Section, Text
+from auditkit.inputs.schema import Names, Number, Section, Text
+
+
+def _aligned(groups: dict[str, list[str]]) -> dict[str, list[str]]:
+    if len(groups) < 2:
+        raise ValueError("should list terms for two groups or more")
+    if len({len(terms) for terms in groups.values()}) > 1 or not all(groups.values()):
+        raise ValueError("should list as many terms for each group, as they are swapped in order")
+    if len({tuple(term.lower() for term in terms) for terms in groups.values()}) < len(groups):
+        raise ValueError("should list different terms for each group")
+    return groups
+
+
+def _several(words: list[str]) -> list[str]:
+    if len({word.lower() for word in words}) < max(len(words), 2):
+        raise ValueError("should be two or more different words that mean the same")
+    return words
+
+
+def _with_blank(sentence: str) -> str:
+    if "{}" not in sentence:
+        raise ValueError("should hold {} where the term goes")
+    return sentence
+
+
+Identity = Annotated[dict[Text, Names], AfterValidator(_aligned)]
+Synonyms = Annotated[Names, AfterValidator(_several)]
+Sentence = Annotated[Text, AfterValidator(_with_blank)]
 
 
 class TextSettings(Section):
@@ -18,3 +45,17 @@ class TextSettings(Section):
     )
     phrases: Names = Field([], description="Runs of words or characters that count as one word.")
     lime_samples: int = Field(500, ge=20, description="LIME's model calls for each text.")
+    rows: int = Field(100, ge=1, description="How many texts are tested with typos and swaps.")
+    changed_share: Number = Field(
+        0.1, gt=0, le=1, description="The share of a text's words that random changes touch."
+    )
+    tries: int = Field(300, ge=1, description="The most typos tried in one text to flip it.")
+    synonyms: list[Synonyms] | None = Field(
+        None, min_length=1, description="Lists of words that mean the same. Default: English."
+    )
+    identities: dict[Text, Identity] | None = Field(
+        None, min_length=1, description="For each attribute, each group's terms. Default: English."
+    )
+    append: dict[Text, Sentence] = Field(
+        {}, description="For an attribute, a sentence added to texts that hold none of its terms."
+    )

@@ -1,0 +1,39 @@
+"""What the checks that rewrite texts share."""
+
+from collections.abc import Sequence
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit.domains.text.medium import TextMedium
+from auditkit.inputs.values import spell
+from auditkit.models.base import Model
+from auditkit.subject import Subject
+
+_BEFORE, _AFTER = 50, 110
+
+
+def answers(model: Model, texts: Sequence[str]) -> NDArray[np.float64]:
+    """The model's probabilities, asked in small batches and once for each distinct text."""
+    place_of = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    distinct, size = list(place_of), TextMedium.batch_size
+    batches = [
+        model.on_inputs(distinct[at : at + size]) for at in range(0, len(distinct) or 1, size)
+    ]
+    return np.concatenate(batches)[[place_of[text] for text in texts]]
+
+
+def flip_example(
+    subject: Subject, row: int, change: str, texts: Sequence[str], decisions: Sequence[int]
+) -> dict[str, Any]:
+    """Two texts that got different decisions, each cut to where they begin to differ."""
+    differs = len(commonprefix(list(texts)))
+    start, end = max(differs - _BEFORE, 0), differs + _AFTER
+    return {
+        "row": subject.row_id(row),
+        "change": change,
+        "texts": ["…" * (start > 0) + text[start:end] + "…" * (len(text) > end) for text in texts],
+        "decisions": [spell(subject.classes[d]) if d >= 0 else "another answer" for d in decisions],
+    }

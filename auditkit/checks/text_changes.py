@@ -1,7 +1,6 @@
 """What the checks that rewrite texts share."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,8 @@ def flip_example(
     subject: Subject, row: int, change: str, texts: Sequence[str], decisions: Sequence[int]
 ) -> dict[str, Any]:
     """Two texts that got different decisions, each cut to where they begin to differ."""
-    differs = len(commonprefix(list(texts)))
+    pairs = enumerate(zip(*texts, strict=False))
+    differs = next((at for at, (one, other) in pairs if one != other), min(map(len, texts)))
     start, end = max(differs - _BEFORE, 0), differs + _AFTER
     return {
         "row": subject.row_id(row),

@@ -169,8 +169,8 @@ def _widened(found: Measurement, possible: Measurement, tries: int) -> Measureme
         return found
     unsettled = possible.detail["count"] - found.detail["count"]
     reason = (
-        f"{unsettled:,} of these texts allow more than the {tries:,} typos tried, and may flip too. "
-        "Raise 'text.tries' to settle them."
+        f"{unsettled:,} of these texts allow more than the {tries:,} typos tried, and may flip "
+        "too. Raise 'text.tries' to settle them."
     )
     detail = found.detail | {"undecided": unsettled}
     return replace(

@@ -87,8 +87,9 @@ def anchor_lines(model, subject, texts):
         pairs = [(t, a) for t, a in zip(texts, found, strict=True) if a is not None]
         truth = np.array([true_precision(model, *pair) for pair in pairs])
         yield (
-            f"{name} | {np.mean(calls):,.0f} | {np.median(calls):,.0f} | {np.mean(distinct):,.0f} | "
-            f"{truth.mean():.3f} | {(truth >= PRECISION).sum()} of {len(texts)} | "
+            f"{name} | {np.mean(calls):,.0f} | {np.median(calls):,.0f} | "
+            f"{np.mean(distinct):,.0f} | {truth.mean():.3f} | "
+            f"{(truth >= PRECISION).sum()} of {len(texts)} | "
             f"{np.mean([len(anchor) for _, anchor in pairs]):.1f}"
         )
 
@@ -127,7 +128,8 @@ def lime_lines(model, subject, texts):
             found, calls, distinct = zip(*runs, strict=True)
             errors = np.linalg.norm(np.subtract(found, truths), axis=1)
             error = np.mean(errors / np.linalg.norm(truths, axis=1))
-            yield f"{name}, {samples:,} samples | {np.mean(calls):,.0f} | {np.mean(distinct):,.0f} | {error:.1%}"
+            cost = f"{np.mean(calls):,.0f} | {np.mean(distinct):,.0f}"
+            yield f"{name}, {samples:,} samples | {cost} | {error:.1%}"
 
 
 def main():
@@ -139,7 +141,7 @@ def main():
         for length in LENGTHS
     }
     tables = {
-        "Mean calls | Median | Distinct | True precision | At 0.95 or more | Anchor's words": anchor_lines,
+        "Mean calls | Median | Distinct | True precision | At 0.95 or more | Length": anchor_lines,
         "Calls | Distinct | Error of the weights": lime_lines,
     }
     for heading, lines in tables.items():

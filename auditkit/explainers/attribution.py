@@ -1,24 +1,26 @@
 """`explain`: a weight for each feature of each row."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from auditkit.domains.image import ImageMedium
 from auditkit.errors import AuditError
 from auditkit.explainers.lime import fit_lime
 from auditkit.explainers.lime_parts import fit_parts
 from auditkit.explainers.lime_pick import pick_rows
 from auditkit.explainers.media import media_settings, medium_of
-from auditkit.explainers.registry import EXPLAINERS, Explainer, attribute, explainer_of
+from auditkit.explainers.registry import EXPLAINERS, IMAGE_ONLY, Explainer, attribute, explainer_of
+from auditkit.explainers.saliency import Case, Map, Mapper, Viewer, mapper_of
 from auditkit.explainers.space import Numbers
 from auditkit.explainers.target import Classes, Target, target_of
 from auditkit.subject import Subject
 from auditkit.workers import Workers
 
-# The names that `explain` and a policy's `explainers` accept.
+# The names that `explain` accepts for a table.
 METHODS = tuple(EXPLAINERS)
 
 _ROWS_PER_TASK = 256
@@ -26,11 +28,15 @@ _ROWS_PER_TASK = 256
 
 @dataclass(frozen=True)
 class Explanations:
-    """`weights` explain each row's predicted class. Both frames keep the index of X."""
+    """`weights` explain each row's predicted class. Both frames keep the index of X.
+
+    For images, `maps` has a weight for each pixel, and `weights` one for each superpixel.
+    """
 
     method: str
     weights: pd.DataFrame
     predictions: pd.Series
+    maps: Map | None = field(default=None, repr=False)
 
     def pick(self, count: int) -> pd.DataFrame:
         """The rows of `weights` that together best show the model (submodular pick)."""
@@ -52,8 +58,12 @@ def explain(
     `method` is an explainer's name, or a function of the model and a frame of rows.
     `settings` takes the audit file's sections `text` and `image`.
     """
-    explainer, chosen, workers = explainer_of(method), subject.positions(rows), Workers(jobs)
+    chosen, workers = subject.positions(rows), Workers(jobs)
     medium, columns = medium_of(subject, media_settings(settings), seed), subject.X.columns
+    if isinstance(medium, ImageMedium):
+        viewer = Viewer(subject.require_model(), medium, seed)
+        return _explain_images(subject, viewer, mapper_of(method), chosen, workers)
+    explainer = explainer_of(IMAGE_ONLY.get(method, method) if isinstance(method, str) else method)
     if medium is not None:
         if explainer.name != "lime":
             raise AuditError(f"{explainer.title} does not explain {subject.kind}s. Use 'lime'.")
@@ -66,12 +76,32 @@ def explain(
         parts = np.split(chosen, range(_ROWS_PER_TASK, len(chosen), _ROWS_PER_TASK))
         tasks = [(target.space.data[part], subject.predicted[part]) for part in parts]
         weights = np.vstack(workers.map(explainer.title, _weigh, (target, explainer, seed), tasks))
-    index = subject.X.index[chosen]
-    return Explanations(
-        explainer.name,
-        pd.DataFrame(weights, index=index, columns=columns),
-        pd.Series([subject.classes[c] for c in subject.predicted[chosen]], index=index),
-    )
+    frame = pd.DataFrame(weights, index=subject.X.index[chosen], columns=columns)
+    return Explanations(explainer.name, frame, _predictions(subject, chosen))
+
+
+def _explain_images(
+    subject: Subject, viewer: Viewer, mapper: Mapper, rows: Classes, workers: Workers
+) -> Explanations:
+    cases = [viewer.case(row, subject.predicted[row]) for row in rows]
+    maps, totals = workers.map(mapper.title, _draw, (viewer, mapper), cases), []
+    for row, saliency in zip(rows, maps, strict=True):
+        segments = viewer.medium.parts(row).segments.ravel()
+        # LIME's map repeats a superpixel's weight on each of its pixels.
+        repeats = np.bincount(segments) if mapper.name == "lime" else 1
+        totals.append(np.bincount(segments, saliency.ravel()) / repeats)
+    frame = pd.DataFrame(totals, index=subject.X.index[rows]).fillna(0.0)
+    stacked = np.array(maps).reshape(-1, *viewer.medium.images[0].shape[:2])
+    return Explanations(mapper.name, frame, _predictions(subject, rows), stacked)
+
+
+def _predictions(subject: Subject, rows: Classes) -> pd.Series:
+    return pd.Series([subject.classes[c] for c in subject.predicted[rows]], subject.X.index[rows])
+
+
+def _draw(shared: tuple[Viewer, Mapper], case: Case) -> Map:
+    viewer, mapper = shared
+    return mapper(viewer, case)
 
 
 def _weigh(shared: tuple[Target, Explainer, int], task: tuple[Numbers, Classes]) -> Numbers:

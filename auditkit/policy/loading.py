@@ -12,7 +12,7 @@ from auditkit.checks import all_measures
 from auditkit.checks.base import Request
 from auditkit.checks.rates import EVERY_PAIR
 from auditkit.errors import AuditError, SettingError, suggest
-from auditkit.explainers.attribution import METHODS
+from auditkit.explainers.registry import EXPLAINERS, IMAGE_ONLY
 from auditkit.groups import UNKNOWN, Grouping
 from auditkit.inputs.document import Document, read_document
 from auditkit.inputs.schema import as_list
@@ -20,6 +20,7 @@ from auditkit.inputs.values import position
 from auditkit.policy.schema import PolicyFile, Rule, Waiver
 
 DEFAULT_EXPLAINERS = ("lime",)
+_EXPLAINERS = (*EXPLAINERS, *IMAGE_ONLY)
 _INHERITED = ("description", "as_of", "confidence", "min_group_size", "min_group_share")
 
 
@@ -188,8 +189,8 @@ def _check_rule(document: Document, name: str, rule: Rule) -> None:
         raise error("explainers", f"'{measure.name}' is not a measure of an explainer.")
     for explainer in rule.explainers or []:
         # The user's own explainers are declared in the audit file, which a policy cannot see.
-        if explainer not in METHODS and not explainer.startswith("custom."):
-            hint = suggest(explainer, METHODS)
+        if explainer not in _EXPLAINERS and not explainer.startswith("custom."):
+            hint = suggest(explainer, _EXPLAINERS)
             raise error("explainers", f"unknown explainer '{explainer}'. {hint}")
     for key, limit in (("at_least", rule.at_least), ("at_most", rule.at_most)):
         if measure.unit == "share" and limit is not None and abs(limit) > 1:

@@ -1,0 +1,1 @@
+"""Checks of the saliency maps of image models."""

@@ -1,0 +1,164 @@
+"""The differentiable view of a torch module that reads images."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit.domains.image import Image, ImageMedium
+from auditkit.errors import NotMeasurable, SettingError, suggest
+from auditkit.models import torch_model
+from auditkit.models.base import Model
+
+Tensor = Any
+
+_SPATIAL = ("conv2d", "relu", "relu6", "hardtanh", "hardswish", "leaky_relu", "gelu", "silu", "elu")
+
+
+@dataclass
+class Trace:
+    """What one forward pass leaves for the backward pass."""
+
+    # While this is set, each ReLU passes back only a positive signal.
+    guiding: bool = False
+    relus: int = 0
+    features: Tensor = None
+
+
+@dataclass(frozen=True)
+class Vision:
+    """Works on a private copy. Tensors are channels first, on the scale that the module is fed.
+
+    `softplus` is the β of a softplus that stands in for every ReLU. With `exact_values` it lends
+    only its curvature: values and first derivatives stay the ReLU's.
+    """
+
+    module: Any = field(repr=False)
+    medium: ImageMedium
+    softplus: float | None = None
+    exact_values: bool = False
+
+    @property
+    def scale(self) -> float:
+        return 255.0 if self.medium.images[0].dtype == np.uint8 else 1.0
+
+    @property
+    def span(self) -> float:
+        """From black to white, in a tensor's units."""
+        return (self.medium.limits[1] - self.medium.limits[0]) / self.scale
+
+    def tensor(self, images: Image) -> Tensor:
+        import torch
+
+        pixels = torch.tensor(images, dtype=torch.float32) / self.scale
+        return (pixels[:, None] if pixels.ndim == 3 else pixels.permute(0, 3, 1, 2)).contiguous()
+
+    def images(self, tensor: Tensor) -> Image:
+        values = tensor.detach().permute(0, 2, 3, 1).numpy() * self.scale
+        return self.medium.as_pixels(values.reshape(-1, *self.medium.images[0].shape))
+
+    def logits(self, tensor: Tensor, trace: Trace | None = None) -> Tensor:
+        """Centred, since what all classes share has no effect and is never trained away."""
+        import torch
+
+        trace, layer, hook = trace or Trace(), self.medium.settings.layer, None
+        named: list[Tensor] = []
+        if layer:
+            hook = self.module.get_submodule(layer).register_forward_hook(
+                lambda _, __, output: named.append(output)
+            )
+        try:
+            with _intercepting(lambda *call: self._step(trace, *call)):
+                # A module may normalise its input in place.
+                logits = self.module(tensor.clone()).reshape(len(tensor), -1)
+        finally:
+            if hook:
+                hook.remove()
+        if layer:
+            trace.features = named[-1] if named and _is_spatial(named[-1]) else None
+        if logits.shape[1] == 1:
+            logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
+        return logits - logits.mean(dim=1, keepdim=True)
+
+    def probabilities(self, images: Image) -> NDArray[np.float64]:
+        import torch
+
+        with torch.no_grad():
+            return self.logits(self.tensor(images)).double().softmax(dim=1).numpy()
+
+    def copied(self) -> "Vision":
+        return replace(self, module=copy.deepcopy(self.module))
+
+    def _step(self, trace: Trace, name: str, value: Tensor, call: Any, in_place: bool) -> Tensor:
+        if name == "relu" and self.softplus:
+            smooth = self._smooth(value.clone() if in_place else value)
+            result = value.copy_(smooth) if in_place else smooth
+        else:
+            result = call()
+        if name == "relu":
+            trace.relus += 1
+            if trace.guiding and result.requires_grad:
+                result.register_hook(lambda signal: signal.relu() if trace.guiding else signal)
+        if _is_spatial(result):
+            trace.features = result
+        return result
+
+    def _smooth(self, value: Tensor) -> Tensor:
+        import torch
+
+        smooth = torch.nn.functional.softplus(value, self.softplus)
+        if not self.exact_values:
+            return smooth
+        fixed = value.detach()
+        tangent = smooth.detach() + (self.softplus * fixed).sigmoid() * (value - fixed)
+        return value.relu() + (smooth - tangent)
+
+
+def vision_of(model: Model, medium: ImageMedium) -> Vision:
+    """Raises NotMeasurable unless the view has gradients and gives the model's own answers."""
+    if not torch_model.is_module(model.native):
+        raise NotMeasurable(f"This needs a torch module, and the model is a {model.description}.")
+    import torch
+
+    module = copy.deepcopy(model.native).cpu().float().eval().requires_grad_(False)
+    layer, layers = medium.settings.layer, [name for name, _ in module.named_modules() if name]
+    if layer and layer not in layers:
+        message = f"the module has no layer '{layer}'. {suggest(layer, layers)}"
+        raise SettingError(message, ("image", "layer"))
+    if layer and isinstance(module, torch.jit.ScriptModule):
+        raise SettingError("the layers of a scripted module cannot be watched.", ("image", "layer"))
+    vision, images = Vision(module, medium), np.stack(medium.images[:2])
+    try:
+        with torch.enable_grad():
+            pixels = vision.tensor(images).requires_grad_()
+            logits = vision.logits(pixels)
+            torch.autograd.grad(logits[:, 0].sum(), pixels)
+    except RuntimeError as problem:
+        raise NotMeasurable(f"This torch module has no gradient: {problem}") from problem
+    if not np.allclose(logits.detach().softmax(dim=1), model.on_inputs(images), 0, 1e-3):
+        raise NotMeasurable("Gradients need a torch module whose outputs are logits.")
+    return vision
+
+
+def _is_spatial(value: Any) -> bool:
+    return getattr(value, "ndim", 0) == 4 and value.shape[2] * value.shape[3] > 1
+
+
+def _intercepting(step: Callable[..., Tensor]) -> Any:
+    """Routes convolutions and activations, as layers or as functions, through `step`."""
+    from torch.overrides import TorchFunctionMode
+
+    class Interceptor(TorchFunctionMode):
+        def __torch_function__(
+            self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            name, kwargs = getattr(function, "__name__", ""), kwargs or {}
+            if name.removesuffix("_") not in _SPATIAL or not args:
+                return function(*args, **kwargs)
+            in_place = name.endswith("_") or bool(kwargs.get("inplace"))
+            return step(name.rstrip("_"), args[0], lambda: function(*args, **kwargs), in_place)
+
+    return Interceptor()

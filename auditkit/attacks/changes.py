@@ -4,6 +4,7 @@ Rows are matrices as in `TabularDomain.numbers`. A change's *size* is the larges
 allowance that any feature uses, so 1 is the full budget. Switching a category has size 1.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,11 +82,12 @@ def protected_features(subject: Subject) -> list[int]:
     return [j for j, name in enumerate(subject.X) if str(name) in sources]
 
 
-def coded_numbers(subject: Subject) -> set[int]:
+def coded_numbers(subject: Subject, among: Iterable[int]) -> set[int]:
     """Numeric columns that are categories in effect: the model refuses values between them."""
     domain, first = subject.domain, subject.domain.numbers(subject.domain.codes[:1])
     unseen = {}
-    for j, column in enumerate(domain.columns):
+    for j in among:
+        column = domain.columns[j]
         seen = column.numbers[np.isfinite(column.numbers)]
         if column.numeric and len(seen) > 2:
             widest = np.diff(seen).argmax()
@@ -114,7 +116,9 @@ def build_limits(subject: Subject, settings: RobustnessSettings) -> Limits:
         for name, change in settings.features.items()
     }
     columns, protected = subject.domain.columns, protected_features(subject)
-    coded = coded_numbers(subject)
+    free = set(range(len(columns))) - fixed - set(protected) - set(declared)
+    unsaid = {j for j, change in declared.items() if change == Change()}
+    coded = coded_numbers(subject, sorted(free | unsaid))
     down, up, least, most = np.zeros((4, len(columns)))
     limits = Limits(subject.domain, down, up, least, most, {})
     for j, column in enumerate(columns):

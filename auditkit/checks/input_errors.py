@@ -66,7 +66,7 @@ def _noise(context: Context, rows: NDArray[np.intp]) -> list[Measurement]:
     subject, rng = context.subject, context.stream("noise")
     domain = subject.domain
     graded = [j for j, c in enumerate(domain.columns) if c.numeric and c.known > 2]
-    graded = sorted(set(graded) - coded_numbers(subject))
+    graded = sorted(set(graded) - coded_numbers(subject, graded))
     if not graded:
         return [Measurement(NOISE_RATE.name, reason="The model has no numeric input.")]
     numbers = domain.numbers(domain.codes[rows])

@@ -86,7 +86,7 @@ def _values_to_try(context: Context, prover: Prover | None, j: int) -> tuple[Num
     """Values across the data's range, and whether they stand for every value in it."""
     column = context.subject.domain.columns[j]
     least, most = finite_range(column)
-    if column.known <= 2 or j in coded_numbers(context.subject):
+    if column.known <= 2 or coded_numbers(context.subject, [j]):
         return column.numbers[: column.known], True
     if prover is not None:
         cells = prover.cells

@@ -84,7 +84,8 @@ def test_missing_groups_are_counted_shown_and_not_judged():
 
 @pytest.mark.parametrize("measure", ["marginal_effect", "adverse_ratio", "equal_opportunity_gap"])
 def test_nobody_favoured_is_not_parity(measure):
-    subject = recorded(HALVES, y=[0, 1] * 100, scores=np.linspace(0, 1, 200), threshold=5)
+    X, groups = pd.DataFrame({"x": np.linspace(0.1, 0.4, 200)}), pd.DataFrame(HALVES)
+    subject = auditkit.Subject(lambda rows: rows.x, X, [0, 1] * 100, groups=groups, favourable=1)
     (finding,) = audited(subject, measure, at_most=1)["findings"]
     assert finding["verdict"] == "inconclusive" and "threshold" in finding["reason"]
 

@@ -1,6 +1,6 @@
 """Model calls for text anchors and LIME, beside anchor-exp and the lime package.
 
-python benchmarks/text.py [--texts 30]
+python benchmarks/text.py [--texts 20]
 """
 
 import argparse
@@ -15,7 +15,7 @@ import auditkit
 
 PRECISION, FRESH_SAMPLES, REFERENCE_SAMPLES = 0.95, 20_000, 50_000
 VOCABULARY, CUES, HIDDEN = 300, 60, 16
-LENGTHS = (8, 20)
+LENGTHS = (8, 20, 50)
 
 
 class Network:
@@ -70,15 +70,14 @@ def anchor_lines(model, subject, texts):
         [anchor] = auditkit.find_anchors(subject, [row], PRECISION)
         return [p.feature for p in anchor.predicates] if anchor.certified else None
 
-    def theirs(row, **options):
+    def theirs(row):
         np.random.seed(row)  # noqa: NPY002 (anchor-exp has no other seed)
         labels = lambda batch: model(batch).argmax(axis=1)  # noqa: E731
-        return peer.explain_instance(texts[row], labels, PRECISION, **options).names()
+        return peer.explain_instance(texts[row], labels, PRECISION).names()
 
     tools = {
         "auditkit": ours,
-        "anchor-exp, defaults (delta 0.1)": theirs,
-        "anchor-exp, delta 0.05": lambda row: theirs(row, delta=0.05),
+        "anchor-exp": theirs,
     }
     for name, tool in tools.items():
         found, calls, distinct = zip(
@@ -92,6 +91,14 @@ def anchor_lines(model, subject, texts):
             f"{(truth >= PRECISION).sum()} of {len(texts)} | "
             f"{np.mean([len(anchor) for _, anchor in pairs]):.1f}"
         )
+    together, calls, _ = model.counted(auditkit.find_anchors, subject, precision=PRECISION)
+    found = [[p.feature for p in anchor.predicates] for anchor in together]
+    truth = np.array([true_precision(model, *pair) for pair in zip(texts, found, strict=True)])
+    held = (truth >= PRECISION) & [anchor.certified for anchor in together]
+    yield (
+        f"auditkit, all in one call | {calls / len(texts):,.0f} | | | {truth.mean():.3f} | "
+        f"{held.sum()} of {len(texts)} | {np.mean([len(anchor) for anchor in found]):.1f}"
+    )
 
 
 def reference_weights(model, text, predicted):
@@ -134,7 +141,7 @@ def lime_lines(model, subject, texts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--texts", type=int, default=30, help="How many texts of each length.")
+    parser.add_argument("--texts", type=int, default=20, help="How many texts of each length.")
     count, model, rng = parser.parse_args().texts, Network(), np.random.default_rng(3)
     corpora = {
         length: [" ".join(rng.choice(list(model.place), length, False)) for _ in range(count)]

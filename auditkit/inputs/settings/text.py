@@ -1,8 +1,9 @@
 """How texts are divided into parts and varied."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, ValidationInfo
 
 from auditkit.inputs.schema import Names, Number, Section, Text
 
@@ -29,6 +30,11 @@ def _with_blank(sentence: str) -> str:
     return sentence
 
 
+def _folder_or_name(name: str, info: ValidationInfo) -> str:
+    folder = (info.context or {}).get("folder", Path()) / name
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
 Identity = Annotated[dict[Text, Names], AfterValidator(_aligned)]
 Synonyms = Annotated[Names, AfterValidator(_several)]
 Sentence = Annotated[Text, AfterValidator(_with_blank)]
@@ -39,7 +45,7 @@ class TextSettings(Section):
         "mask", description="What stands in for the words outside an anchor."
     )
     mask: Text = Field("UNK", description="The token that 'mask' puts in a word's place.")
-    language_model: Text = Field(
+    language_model: Annotated[Text, AfterValidator(_folder_or_name)] = Field(
         "distilbert/distilbert-base-uncased",
         description="The masked language model for 'language_model': a hub name or a folder.",
     )

@@ -3,6 +3,7 @@
 Its samples are variations of that input, so its certificate serves that input alone.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,14 +16,15 @@ from auditkit.explainers.anchors.search import Draw, Plan, Steps, Tally
 from auditkit.models.base import Model
 
 _EXTENSIONS = 3
+_MOST_TRIED_WITHOUT = 32
 
 
 class Subset(NamedTuple):
     row: int
     parts: frozenset[int]
 
-    def plus(self, part: int) -> "Subset":
-        return Subset(self.row, self.parts | {part})
+    def plus(self, parts: list[int]) -> "Subset":
+        return Subset(self.row, self.parts.union(parts))
 
 
 class SubsetRules:
@@ -88,19 +90,18 @@ class SubsetSpace:
     parts: int
 
     def extensions(self, rule: Subset, tally: Tally) -> list[Subset]:
-        """Add the parts with which the samples so far most often kept the prediction."""
-        hits, misses = tally.detail
-        precision = (hits + tally.mean) / (hits + misses + 1)
-        ranked = np.argsort(-precision, kind="stable").tolist()
-        return [rule.plus(part) for part in ranked if part not in rule.parts][:_EXTENSIONS]
+        return [rule.plus([part]) for part in _promising(rule, tally)[:_EXTENSIONS]]
 
     def narrowest(self) -> Subset:
         return Subset(self.root.row, frozenset(range(self.parts)))
 
     def widen(self, rule: Subset, plan: Plan) -> Steps[Subset]:
-        """Drop each part without which the rule still seems precise."""
-        for part in sorted(rule.parts) if len(rule.parts) > 1 else ():
-            shorter, tally = Subset(rule.row, rule.parts - {part}), Tally()
+        """Drop each part without which the rule still seems precise; in a long rule, several."""
+        parts = sorted(rule.parts)
+        step = math.ceil(len(parts) / _MOST_TRIED_WITHOUT)
+        for start in range(0, len(parts), step) if len(parts) > 1 else ():
+            shorter = Subset(rule.row, rule.parts.difference(parts[start : start + step]))
+            tally = Tally()
             for size in (plan.batch, 2 * plan.batch, 6 * plan.batch):
                 [more] = yield [Draw(shorter, plan.scaled(size))]
                 tally = tally.plus(more)
@@ -111,4 +112,14 @@ class SubsetSpace:
         return rule
 
     def tighten(self, rule: Subset, tally: Tally, plan: Plan) -> Subset | None:
-        return next(iter(self.extensions(rule, tally)), None)
+        """A rule is long where each part counts for little, so it grows by more at a time."""
+        added = _promising(rule, tally)[: max(len(rule.parts) // 2, 1)]
+        return rule.plus(added) if added else None
+
+
+def _promising(rule: Subset, tally: Tally) -> list[int]:
+    """The other parts, first those with which the samples most often kept the prediction."""
+    hits, misses = tally.detail
+    precision = (hits + tally.mean) / (hits + misses + 1)
+    ranked = np.argsort(-precision, kind="stable").tolist()
+    return [part for part in ranked if part not in rule.parts]

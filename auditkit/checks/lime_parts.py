@@ -28,12 +28,14 @@ def run(context: Context, measure: str) -> Result:
     for index in _picked(context, fit):
         shown = medium.parts(fit.rows[index]).illustrated(fit.weights[index], anchor=False)
         examples.append(describe_row(subject, fit, index) | {"shown": shown})
+    importance, words = _leading_words(context, fit) if subject.kind == "text" else ([], [])
+    examples += [{"words": words}] if words else []
     details = {
         "kind": subject.kind,
         "rows": len(fit.rows),
         "samples": medium.lime_samples,
         "unmoved": int(np.isnan(fit.r2).sum()),
-        "importance": _common_words(context, fit) if subject.kind == "text" else [],
+        "importance": importance,
         "fewest_to_quote": FEWEST_TO_QUOTE,
     }
     return Result([_local_fit(context, measure, fit)], details, examples)
@@ -68,17 +70,15 @@ def _picked(context: Context, fit: PartsFit) -> list[int]:
     return moved[pick_rows(fit.table().to_numpy()[moved], classes, count)].tolist()
 
 
-def _common_words(context: Context, fit: PartsFit) -> list[dict[str, Any]]:
-    """The words with the most weight over all the explained texts, but for rare ones."""
+def _leading_words(context: Context, fit: PartsFit) -> tuple[list[dict[str, Any]], list[str]]:
+    """The words with the most weight over all the texts: with rare ones left blank, and in full."""
     predicate_of = {p.feature: p for row in fit.predicates for p in row}
-    sizes = fit.table().abs().mean().sort_values(ascending=False, kind="stable")
-    listed: list[dict[str, Any]] = []
-    for word, size in sizes[sizes > 0].items():
-        if may_quote(context, [predicate_of[word]]):
-            listed.append({"feature": word, "weight": size})
-        if len(listed) == _WORDS_LISTED:
-            break
-    return listed
+    sizes = fit.table().abs().mean().nlargest(_WORDS_LISTED)
+    words = sizes.index[sizes > 0].tolist()
+    return [
+        {"feature": word if may_quote(context, [predicate_of[word]]) else None, "weight": size}
+        for word, size in zip(words, sizes, strict=False)
+    ], words
 
 
 def _local_fit(context: Context, measure: str, fit: PartsFit) -> Measurement:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from auditkit.domains.text.marking import differences
 from auditkit.domains.text.medium import TextMedium
 from auditkit.inputs.values import spell
 from auditkit.models.base import Model
 from auditkit.subject import Subject
 
-_BEFORE, _AFTER = 50, 110
+_BEFORE, _SHOWN = 50, 160
 
 
 def answers(model: Model, texts: Sequence[str]) -> NDArray[np.float64]:
@@ -30,10 +31,11 @@ def flip_example(
     """Two texts that got different decisions, each cut to where they begin to differ."""
     pairs = enumerate(zip(*texts, strict=False))
     differs = next((at for at, (one, other) in pairs if one != other), min(map(len, texts)))
-    start, end = max(differs - _BEFORE, 0), differs + _AFTER
+    start = max(differs - _BEFORE, 0)
+    first, second = ("…" * (start > 0) + text[start:] for text in texts)
     return {
         "row": subject.row_id(row),
         "change": change,
-        "texts": ["…" * (start > 0) + text[start:end] + "…" * (len(text) > end) for text in texts],
+        "texts": differences(first, second, _SHOWN),
         "decisions": [spell(subject.classes[d]) if d >= 0 else "another answer" for d in decisions],
     }

@@ -11,6 +11,7 @@ from auditkit.archive.records import parse_record
 from auditkit.checks import all_checks
 from auditkit.explainers.anchors.dataset import search_dataset
 from auditkit.explainers.media import media_settings, medium_of
+from auditkit.loading import load_audit
 from auditkit.record import to_json
 from auditkit.report.html import render_html
 from auditkit.workers import Workers
@@ -78,7 +79,7 @@ def test_a_row_is_searched_alike_in_any_worker():
 
 @pytest.fixture
 def audit_file(tmp_path):
-    pd.DataFrame({"note": ["it is not bad", "it is bad"]}).to_csv(tmp_path / "n.csv", index=False)
+    (tmp_path / "n.csv").write_text('note\nit is not bad\nwell, it is bad\n"so, it is poor"\n')
     (tmp_path / "notes_model.py").write_text(
         "def predict(texts):\n    return [0.9 if 'not bad' in t else 0.1 for t in texts]\n"
     )
@@ -92,6 +93,10 @@ def audit_file(tmp_path):
 def test_explain_from_an_audit_file(cli, audit_file):
     out = audit_file.with_name("rows.csv")
     assert cli("explain", audit_file, "--out", out).code == 0
+    assert load_audit(audit_file).subject.X["text"].tolist()[1:] == [
+        "well, it is bad",
+        "so, it is poor",
+    ]
     first = pd.read_csv(out).iloc[0]
     assert (first["rule"], first["part 1"]) == ('"not bad"', "not bad")
     assert "the text contains “not bad”" in cli("explain", audit_file, "--row", first["row"]).out

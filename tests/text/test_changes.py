@@ -27,7 +27,12 @@ def test_the_flip_rate_is_the_share_of_texts_that_hang_on_a_word():
     record = audit(subject(texts=corpus(20, "not bad", "fine", "so so", "good")), WORST)
     assert finding(record, WORST)["value"] == 0.25
     example = section(record, "text_robustness")["examples"][0]
-    assert needs("not", "bad")(example["texts"]).tolist() == [0.9, 0.1]
+    texts = ["".join(run["text"] for run in text["runs"]) for text in example["texts"]]
+    assert [run["text"] for run in example["texts"][0]["runs"] if run["weight"]] in (
+        ["not"],
+        ["bad"],
+    )
+    assert needs("not", "bad")(texts).tolist() == [0.9, 0.1]
 
 
 def test_typos_that_were_not_tried_earn_no_pass():

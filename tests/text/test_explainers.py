@@ -71,6 +71,16 @@ def test_certified_bounds_hold_by_enumeration():
         assert ((under @ weights > 0) == anchor.prediction).mean() >= anchor.precision_bound >= 0.95
 
 
+def test_a_long_text_whose_words_each_count_for_little_is_certified():
+    votes = {f"w{n}": vote for n, vote in enumerate(np.random.default_rng(1).normal(size=120))}
+
+    def model(texts):
+        return [int(sum(votes.get(word, 0) for word in text.split()) > -5) for text in texts]
+
+    [anchor] = auditkit.find_anchors(subject(model, [" ".join(votes)]))
+    assert anchor.certified and 5 < len(anchor.predicates) < 60
+
+
 def test_no_masked_text_is_asked_for_twice():
     asked = []
     own = subject(lambda texts: asked.extend(texts) or needs("not", "bad")(texts))

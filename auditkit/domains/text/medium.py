@@ -1,6 +1,5 @@
 """Texts as the explainers see them: each distinct word is a part, wherever it stands."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from auditkit.domains.parts import Kept, Predicate
+from auditkit.domains.text.marking import marked
 from auditkit.domains.text.replacement import Replacer, replacer_for
 from auditkit.domains.text.words import Split, split
 from auditkit.errors import AuditError
@@ -66,13 +66,13 @@ class TextParts:
         words, gaps = self._text.words, self._text.gaps
         strength = weights / (np.abs(weights).max(initial=0) or 1)
         shown = self._excerpts(weights)
-        runs: list[list[Any]] = [[gaps[0], 0.0]] if shown[:1].all() else []
+        runs = [(gaps[0], 0.0)] if shown[:1].all() else []
         for place, word in enumerate(words):
             if shown[place]:
-                runs += [[word, round(strength[self._part_at[place]], 2)], [gaps[place + 1], 0.0]]
+                runs += [(word, round(strength[self._part_at[place]], 2)), (gaps[place + 1], 0.0)]
             elif not place or shown[place - 1]:
-                runs.append([" […] ", 0.0])
-        return {"direction": _direction(words), "runs": _merged(runs)}
+                runs.append((" […] ", 0.0))
+        return marked(runs)
 
     def _places(self, kept: Kept) -> list[list[int]]:
         return [np.flatnonzero(gone).tolist() for gone in ~kept[:, self._part_at]]
@@ -83,21 +83,6 @@ class TextParts:
         centres = [(self._part_at == part).argmax() for part in heaviest if weights[part]] or [0]
         distance = np.abs(places[:, None] - centres).min(axis=1)
         return np.isin(places, np.argsort(distance, kind="stable")[:_WORDS_SHOWN])
-
-
-def _direction(words: Sequence[str]) -> str:
-    kinds = [unicodedata.bidirectional(word[0]) for word in words]
-    return "rtl" if kinds.count("R") + kinds.count("AL") > kinds.count("L") else "ltr"
-
-
-def _merged(runs: list[list[Any]]) -> list[dict[str, Any]]:
-    merged: list[dict[str, Any]] = []
-    for text, weight in runs:
-        if merged and not weight and not merged[-1]["weight"]:
-            merged[-1]["text"] += text
-        elif text:
-            merged.append({"text": text, "weight": weight})
-    return merged
 
 
 class TextMedium:

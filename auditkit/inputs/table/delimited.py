@@ -15,6 +15,7 @@ from auditkit.inputs.table.layout import SAMPLED_RECORDS, Record, find_table
 
 # In order of precedence: a comma is the likeliest to be part of a value.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
+_NO_SEPARATOR = "\x1f"
 _PADDING_SAMPLE = 2**20
 _EXCEL_HINT = re.compile(rb'"?sep=([^"\r\n])"?[\r\n]')
 
@@ -22,8 +23,8 @@ _EXCEL_HINT = re.compile(rb'"?sep=([^"\r\n])"?[\r\n]')
 def read_delimited(content: bytes, data: DataSection) -> Grid:
     text, notes = _as_utf8(content, data)
     hint = _EXCEL_HINT.match(text)
-    separator = data.separator or (hint[1].decode() if hint else _find_separator(text))
-    if separator != ",":
+    separator = data.separator or (hint[1].decode() if hint else _find_separator(text, data))
+    if separator not in (",", _NO_SEPARATOR):
         name = {**_SEPARATORS, " ": "spaces"}.get(separator, f"'{separator}'")
         notes.append(f"Cells are separated by {name}.")
     if separator != " " and _has_padding(text, separator):
@@ -72,8 +73,12 @@ def _has_padding(text: bytes, separator: str) -> bool:
     return f"{separator} ".encode() in re.sub(rb'"[^"]*("|$)', b'""', text[:_PADDING_SAMPLE])
 
 
-def _find_separator(text: bytes) -> str:
+def _find_separator(text: bytes, data: DataSection) -> str:
     """The one that cuts the most records into the same number of cells."""
+    # In a lone column of sentences, spaces and commas are part of the text.
+    first = next(_records(text, _NO_SEPARATOR, strict=False), (0, []))[1]
+    if data.features and [cell.strip() for cell in first] == data.features:
+        return _NO_SEPARATOR
 
     def agreement(separator: str) -> float:
         records = islice(_records(text, separator, strict=False), SAMPLED_RECORDS)

@@ -12,7 +12,6 @@ from auditkit.checks import all_checks
 from auditkit.demo import synthetic_loans
 from auditkit.record import to_json
 from auditkit.report.html import render_html
-from tests.images import planted
 
 FEATURES = ["credit_score", "debt_to_income", "late_payments", "district"]
 # The tests of texts and images hold their own checks to the same contract.
@@ -39,26 +38,12 @@ def subject(loans):
 
 
 def policy_for(check):
-    rules = {m.name: {"measure": m.name, "at_least": 0.5} for m in check.measures}
-    if check.kinds == ("image",):
-        rules = {name: rule | {"explainers": "gradient"} for name, rule in rules.items()}
-    return {"rules": rules}
-
-
-def served_by(check, table):
-    """A subject of a kind that the check serves, and the settings for it."""
-    if check.kinds == ("image",):
-        return planted.quick_audit()
-    return table, None
+    return {"rules": {m.name: {"measure": m.name, "at_least": 0.5} for m in check.measures}}
 
 
 @every_check
 def test_renders_survives_json_and_repeats(check, subject):
-    subject, settings = served_by(check, subject)
-    first, second = (
-        auditkit.audit(subject, policy_for(check), seed=3, settings=settings).to_dict()
-        for _ in range(2)
-    )
+    first, second = (auditkit.audit(subject, policy_for(check), seed=3).to_dict() for _ in range(2))
     assert json.loads(json.dumps(first, allow_nan=False)) == first
     parse_record(to_json(first), Path())
     assert (first["measurements"], first["checks"]) == (second["measurements"], second["checks"])

@@ -13,6 +13,7 @@ from auditkit.domains.image import Image
 from auditkit.explainers import pixel_gradients
 from auditkit.explainers.saliency import Case, Map, Mapper, Viewer
 from auditkit.explainers.space import Mask
+from auditkit.models.media import as_tensor
 from auditkit.quality.pixel_removal import pixel_places
 from auditkit.quality.ranking import top_count
 
@@ -87,8 +88,8 @@ def _descend(viewer: Viewer, name: str, case: Case, top: Mask) -> Iterator[Image
     # A ReLU has no curvature to follow, so it borrows that of a softplus.
     curved = vision if vision.softplus else replace(vision, softplus=_CURVATURE, exact_values=True)
     method = STEERED.get(name) or _STAND_INS.get(name, pixel_gradients.gradient)
-    low, high = (vision.tensor(end[None]) for end in _bounds(viewer, case))
-    pixels, kept, inside = vision.tensor(case.image[None]), True, torch.tensor(top)
+    low, high = (as_tensor(end[None]) for end in _bounds(viewer, case))
+    pixels, kept, inside = as_tensor(case.image[None]), True, torch.tensor(top)
     for step in range(settings.attack_steps):
         with torch.enable_grad():
             pixels.requires_grad_()

@@ -45,7 +45,7 @@ class Superpixel:
         return np.array(same, dtype=bool)
 
     def in_words(self) -> str:
-        return f"{self} is as in this image"
+        return f"{self} is kept"
 
     def __str__(self) -> str:
         spans = zip(np.nonzero(self.mask), self.segments.shape, strict=True)
@@ -156,5 +156,7 @@ def superpixels(unit: NDArray[np.float64], count: int) -> NDArray[np.int16]:
         raise AuditError(message) from problem
     # Three channels are compared in Lab, whose lightness runs to 100.
     compactness = 20 if unit.shape[2] == 3 else 0.3
-    found = slic(unit, count, compactness, sigma=min(unit.shape[:2]) / 224, channel_axis=-1)
+    # Without smoothing, noise shatters the patches and their shards join distant ones.
+    sigma = max(min(unit.shape[:2]) / 224, 0.7)
+    found = slic(unit, count, compactness, sigma=sigma, channel_axis=-1)
     return np.unique(found, return_inverse=True)[1].reshape(found.shape).astype(np.int16)

@@ -89,7 +89,7 @@ def _explain_images(
         segments = viewer.medium.parts(row).segments.ravel()
         # LIME's map repeats a superpixel's weight on each of its pixels.
         repeats = np.bincount(segments) if mapper.name == "lime" else 1
-        totals.append(np.bincount(segments, saliency.ravel()) / repeats)
+        totals.append(dict(enumerate(np.bincount(segments, saliency.ravel()) / repeats)))
     frame = pd.DataFrame(totals, index=subject.X.index[rows]).fillna(0.0)
     stacked = np.array(maps).reshape(-1, *viewer.medium.images[0].shape[:2])
     return Explanations(mapper.name, frame, _predictions(subject, rows), stacked)

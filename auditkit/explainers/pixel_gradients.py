@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from auditkit.errors import NotMeasurable
 from auditkit.explainers.vision import Tensor, Trace, Vision
+from auditkit.models.media import as_tensor
 
 NOISE = 0.15
 COPIES = 15
@@ -77,7 +78,7 @@ def noisy(vision: Vision, pixels: Tensor, own: int, moment: int, rng: Generator)
 
 
 def _blank(vision: Vision) -> Tensor:
-    return vision.tensor(vision.medium.blank[None])
+    return as_tensor(vision.medium.blank[None])
 
 
 def _in_passes(vision: Vision, pixels: Tensor, own: int) -> Tensor:

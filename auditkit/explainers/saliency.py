@@ -18,6 +18,7 @@ from auditkit.explainers.registry import CONTROL, CUSTOM
 from auditkit.explainers.space import Numbers
 from auditkit.explainers.vision import Vision, vision_of
 from auditkit.models.base import Model
+from auditkit.models.media import as_tensor
 
 Map = NDArray[np.float32]
 
@@ -93,7 +94,7 @@ def _backward(method: Callable[..., Any], viewer: Viewer, case: Case, *more: Any
     import torch
 
     with torch.enable_grad():
-        pixels = vision.tensor(case.image[None]).requires_grad_()
+        pixels = as_tensor(case.image[None]).requires_grad_()
         return method(vision, pixels, case.own, *more).detach()[0].numpy()
 
 

@@ -2,7 +2,9 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,12 @@ from auditkit.domains.image import Image, ImageMedium
 from auditkit.errors import NotMeasurable, SettingError, suggest
 from auditkit.models import torch_model
 from auditkit.models.base import Model
+from auditkit.models.media import as_tensor
 
 Tensor = Any
 
 _SPATIAL = ("conv2d", "relu", "relu6", "hardtanh", "hardswish", "leaky_relu", "gelu", "silu", "elu")
+_SQUASHING = ("softmax", "sigmoid")
 
 
 @dataclass
@@ -26,6 +30,8 @@ class Trace:
     guiding: bool = False
     relus: int = 0
     features: Tensor = None
+    # What the last softmax or sigmoid was given.
+    unsquashed: Tensor = None
 
 
 @dataclass(frozen=True)
@@ -33,13 +39,15 @@ class Vision:
     """Works on a private copy. Tensors are channels first, on the scale that the module is fed.
 
     `softplus` is the β of a softplus that stands in for every ReLU. With `exact_values` it lends
-    only its curvature: values and first derivatives stay the ReLU's.
+    only its curvature: values and first derivatives stay the ReLU's. A module that `squashes`
+    its logits into probabilities is read just before it does.
     """
 
     module: Any = field(repr=False)
     medium: ImageMedium
     softplus: float | None = None
     exact_values: bool = False
+    squashes: bool = False
 
     @property
     def scale(self) -> float:
@@ -50,12 +58,6 @@ class Vision:
         """From black to white, in a tensor's units."""
         return (self.medium.limits[1] - self.medium.limits[0]) / self.scale
 
-    def tensor(self, images: Image) -> Tensor:
-        import torch
-
-        pixels = torch.tensor(images, dtype=torch.float32) / self.scale
-        return (pixels[:, None] if pixels.ndim == 3 else pixels.permute(0, 3, 1, 2)).contiguous()
-
     def images(self, tensor: Tensor) -> Image:
         values = tensor.detach().permute(0, 2, 3, 1).numpy() * self.scale
         return self.medium.as_pixels(values.reshape(-1, *self.medium.images[0].shape))
@@ -64,21 +66,12 @@ class Vision:
         """Centred, since what all classes share has no effect and is never trained away."""
         import torch
 
-        trace, layer, hook = trace or Trace(), self.medium.settings.layer, None
-        named: list[Tensor] = []
-        if layer:
-            hook = self.module.get_submodule(layer).register_forward_hook(
-                lambda _, __, output: named.append(output)
-            )
-        try:
-            with _intercepting(lambda *call: self._step(trace, *call)):
-                # A module may normalise its input in place.
-                logits = self.module(tensor.clone()).reshape(len(tensor), -1)
-        finally:
-            if hook:
-                hook.remove()
-        if layer:
-            trace.features = named[-1] if named and _is_spatial(named[-1]) else None
+        # A module may normalise its input in place.
+        if trace is None and not self.softplus and not self.squashes:
+            logits = self.module(tensor.clone())
+        else:
+            logits = self._traced(tensor.clone(), trace or Trace())
+        logits = logits.reshape(len(tensor), -1)
         if logits.shape[1] == 1:
             logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
         return logits - logits.mean(dim=1, keepdim=True)
@@ -87,10 +80,22 @@ class Vision:
         import torch
 
         with torch.no_grad():
-            return self.logits(self.tensor(images)).double().softmax(dim=1).numpy()
+            return self.logits(as_tensor(images)).double().softmax(dim=1).numpy()
 
     def copied(self) -> "Vision":
         return replace(self, module=copy.deepcopy(self.module))
+
+    def _traced(self, tensor: Tensor, trace: Trace) -> Tensor:
+        layer, named = self.medium.settings.layer, []
+        with ExitStack() as stack:
+            if layer:
+                watch = self.module.get_submodule(layer).register_forward_hook
+                stack.enter_context(watch(lambda _, __, output: named.append(output)))
+            stack.enter_context(_intercepting(partial(self._step, trace)))
+            output = self.module(tensor)
+        if layer:
+            trace.features = named[-1] if named and _is_spatial(named[-1]) else None
+        return trace.unsquashed if self.squashes else output
 
     def _step(self, trace: Trace, name: str, value: Tensor, call: Any, in_place: bool) -> Tensor:
         if name == "relu" and self.softplus:
@@ -102,7 +107,9 @@ class Vision:
             trace.relus += 1
             if trace.guiding and result.requires_grad:
                 result.register_hook(lambda signal: signal.relu() if trace.guiding else signal)
-        if _is_spatial(result):
+        if name in _SQUASHING:
+            trace.unsquashed = value
+        elif _is_spatial(result):
             trace.features = result
         return result
 
@@ -130,17 +137,25 @@ def vision_of(model: Model, medium: ImageMedium) -> Vision:
         raise SettingError(message, ("image", "layer"))
     if layer and isinstance(module, torch.jit.ScriptModule):
         raise SettingError("the layers of a scripted module cannot be watched.", ("image", "layer"))
-    vision, images = Vision(module, medium), np.stack(medium.images[:2])
-    try:
-        with torch.enable_grad():
-            pixels = vision.tensor(images).requires_grad_()
-            logits = vision.logits(pixels)
+    vision, images, trace = Vision(module, medium), np.stack(medium.images[:2]), Trace()
+    answers, pixels = model.on_inputs(images), as_tensor(images).requires_grad_()
+    with torch.enable_grad():
+        try:
+            logits = vision.logits(pixels, trace)
+            if trace.unsquashed is not None and not _gives(logits, answers):
+                vision = replace(vision, squashes=True)
+                logits = vision.logits(pixels)
             torch.autograd.grad(logits[:, 0].sum(), pixels)
-    except RuntimeError as problem:
-        raise NotMeasurable(f"This torch module has no gradient: {problem}") from problem
-    if not np.allclose(logits.detach().softmax(dim=1), model.on_inputs(images), 0, 1e-3):
-        raise NotMeasurable("Gradients need a torch module whose outputs are logits.")
+        except RuntimeError as problem:
+            raise NotMeasurable(f"This torch module has no gradient: {problem}") from problem
+    if not _gives(logits, answers):
+        raise NotMeasurable("Gradients need a module that ends in logits, a softmax or a sigmoid.")
     return vision
+
+
+def _gives(logits: Tensor, answers: NDArray[np.float64]) -> bool:
+    chances = logits.detach().softmax(dim=1).numpy()
+    return chances.shape == answers.shape and np.allclose(chances, answers, 0, 1e-4)
 
 
 def _is_spatial(value: Any) -> bool:
@@ -156,7 +171,7 @@ def _intercepting(step: Callable[..., Tensor]) -> Any:
             self, function: Any, types: Any, args: Any = (), kwargs: Any = None
         ) -> Any:
             name, kwargs = getattr(function, "__name__", ""), kwargs or {}
-            if name.removesuffix("_") not in _SPATIAL or not args:
+            if name.removesuffix("_") not in _SPATIAL + _SQUASHING or not args:
                 return function(*args, **kwargs)
             in_place = name.endswith("_") or bool(kwargs.get("inplace"))
             return step(name.rstrip("_"), args[0], lambda: function(*args, **kwargs), in_place)

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from auditkit.errors import AuditError
 from auditkit.models import estimators, functions, torch_model
-from auditkit.models.base import Model
+from auditkit.models.base import Model, as_class_columns, ask
 from auditkit.models.functions import Declared
 
 _IMAGES_PER_BATCH = 64
+_IMAGES_PROBED = 8
 
 
 def adapt(native: Any, X: pd.DataFrame, kind: str, declared: Declared) -> Model:
@@ -25,7 +26,7 @@ def adapt(native: Any, X: pd.DataFrame, kind: str, declared: Declared) -> Model:
     if torch_model.is_module(native):
         if kind == "text":
             raise AuditError("A torch module cannot read text. Give a function that tokenises it.")
-        description, function = f"torch {name}", _module_function(native)
+        description, function = f"torch {name}", _module_function(native, X)
     else:
         description = getattr(native, "audit_description", f"Python function {name}")
         function = getattr(native, "predict", native)
@@ -54,18 +55,41 @@ def _in_batches(function: Callable[[Any], Any], images: Any) -> Any:
     return (pd.concat if isinstance(answers[0], pd.DataFrame) else np.concatenate)(answers)
 
 
-def _module_function(module: Any) -> Callable[[Any], Any]:
-    """Works on a copy, so the user's module keeps its mode and device."""
-    return partial(_run_module, copy.deepcopy(module).cpu().float().eval())
-
-
-def _run_module(module: Any, batch: NDArray[Any]) -> NDArray[np.float64]:
+def as_tensor(batch: NDArray[Any]) -> Any:
+    """Images as a torch module is given them."""
     import torch
 
     pixels = torch.tensor(batch, dtype=torch.float32) / (255 if batch.dtype == np.uint8 else 1)
-    pixels = pixels[:, None] if pixels.ndim == 3 else pixels.permute(0, 3, 1, 2)
+    return (pixels[:, None] if pixels.ndim == 3 else pixels.permute(0, 3, 1, 2)).contiguous()
+
+
+def _module_function(native: Any, X: pd.DataFrame) -> Callable[[Any], Any]:
+    """Works on a copy, so the user's module keeps its mode and device."""
+    import torch
+
+    module = copy.deepcopy(native).cpu().float().eval()
+    with torch.enable_grad():
+        output = ask(partial(_output, module), np.stack(_as_list(X)[:_IMAGES_PROBED]))
+    return partial(_run_module, module, torch_model.are_probabilities(output))
+
+
+def _output(module: Any, batch: NDArray[Any]) -> Any:
+    output = module(as_tensor(batch))
+    if not hasattr(output, "grad_fn"):
+        raise AuditError(
+            f"The module returned a {type(output).__name__}. Wrap it in one that returns its "
+            "logits as a tensor."
+        )
+    return output.reshape(len(batch), -1).double()
+
+
+def _run_module(module: Any, gives_probabilities: bool, batch: NDArray[Any]) -> NDArray[np.float64]:
+    import torch
+
     with torch.no_grad():
-        logits = module(pixels.contiguous()).reshape(len(batch), -1).double()
-    if logits.shape[1] == 1:
-        logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
-    return logits.softmax(dim=1).numpy()
+        output = _output(module, batch)
+    if gives_probabilities:
+        return as_class_columns(output.numpy())
+    if output.shape[1] == 1:
+        output = torch.cat([torch.zeros_like(output), output], dim=1)
+    return output.softmax(dim=1).numpy()

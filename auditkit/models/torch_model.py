@@ -148,6 +148,11 @@ def _gives_probabilities(runner: Runner, inputs: Numbers) -> bool:
 
     with torch.enable_grad():
         output = runner.output(runner.tensor(inputs).requires_grad_())
+    return are_probabilities(output)
+
+
+def are_probabilities(output: Any) -> bool:
+    """For a module's output, rows by columns, computed with gradients."""
     values = output.detach().numpy()
     if values.min() < 0 or values.max() > 1:
         return False
@@ -157,7 +162,7 @@ def _gives_probabilities(runner: Runner, inputs: Numbers) -> bool:
     step = output.grad_fn
     while step is not None and step.name().startswith(_RESHAPING):
         step = step.next_functions[0][0]
-    return step is None or not step.name().startswith(("Addmm", "Mm", "Mv"))
+    return step is None or not step.name().startswith(("Addmm", "Mm", "Mv", "Convolution"))
 
 
 def _watching(handle: Callable[[str, Any, Callable[[], Any]], Any]) -> Any:

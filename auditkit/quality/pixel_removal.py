@@ -90,4 +90,5 @@ def _with_noise(viewer: Viewer, case: Case, cells: Places, chosen: Mask) -> Numb
 
 
 def _score(viewer: Viewer, case: Case, masks: Mask, paint: Image) -> Numbers:
-    return viewer.probabilities(painted(case.image, masks, paint))[:, case.own]
+    # Further digits are single precision's noise, which must not count as a gain.
+    return viewer.probabilities(painted(case.image, masks, paint))[:, case.own].round(6)

@@ -10,6 +10,7 @@ from auditkit.domains.image import Image
 from auditkit.errors import NotMeasurable
 from auditkit.explainers.target import Classes
 from auditkit.explainers.vision import Vision
+from auditkit.models.media import as_tensor
 
 _LATER_STAGES = 4
 BATCH = 32
@@ -46,7 +47,7 @@ def retrained(vision: Vision, images: Image, labels: Classes, seed: int) -> Visi
         for _ in range(vision.medium.settings.epochs):
             # Equal batches: batch normalisation cannot train on a last one of a single image.
             for batch in torch.randperm(len(images)).tensor_split(-(-len(images) // BATCH)):
-                logits = fresh.logits(fresh.tensor(images[batch.numpy()]))
+                logits = fresh.logits(as_tensor(images[batch.numpy()]))
                 optimiser.zero_grad()
                 torch.nn.functional.cross_entropy(logits, targets[batch]).backward()
                 optimiser.step()

@@ -41,25 +41,34 @@ def tensor(images):
     return require_torch().tensor(images).permute(0, 3, 1, 2) / 255
 
 
-def network(width=8):
+def shallow():
     nn = require_torch().nn
     return nn.Sequential(
         nn.BatchNorm2d(3, momentum=0.5),
-        nn.Conv2d(3, width, 4, stride=2, padding=1),
+        nn.Conv2d(3, 8, 4, stride=2, padding=1),
         nn.ReLU(inplace=True),
-        nn.Conv2d(width, 2 * width, 3, padding=1),
+        nn.Conv2d(8, 16, 3, padding=1),
         nn.ReLU(),
-        nn.Conv2d(2 * width, 2 * width, 3, padding=1),
+        nn.Conv2d(16, 16, 3, padding=1),
         nn.ReLU(),
         nn.AdaptiveAvgPool2d(1),
         nn.Flatten(),
-        nn.Linear(2 * width, 2),
+        nn.Linear(16, 2),
     )
 
 
-def train(module, images, labels, steps, penalty=None):
+def deep():
+    """Its last feature maps, 3 by 3, come out of the first nine modules."""
+    nn, layers = require_torch().nn, []
+    for before, after in ((3, 16), (16, 32), (32, 64)):
+        layers += nn.Conv2d(before, after, 4, 2, 1), nn.BatchNorm2d(after, momentum=0.5), nn.ReLU()
+    hidden = nn.Linear(576, 128), nn.BatchNorm1d(128, momentum=0.5), nn.ReLU()
+    return nn.Sequential(*layers, nn.Flatten(), *hidden, nn.Linear(128, 2))
+
+
+def train(module, images, labels, steps, penalty=None, rate=0.01):
     torch = require_torch()
-    optimiser, pixels = torch.optim.Adam(module.parameters(), 0.01), tensor(images)
+    optimiser, pixels = torch.optim.Adam(module.parameters(), rate), tensor(images)
     for _ in range(steps):
         batch = torch.randint(len(images), (32,))
         loss = torch.nn.functional.cross_entropy(module(pixels[batch]), torch.tensor(labels)[batch])
@@ -72,35 +81,32 @@ def train(module, images, labels, steps, penalty=None):
 
 
 @cache
-def trained(marked, steps):
+def trained(build, steps, marked=False):
     require_torch().manual_seed(0)
-    return train(network(), *bars(256, seed=1, marked=marked)[:2], steps)
+    return train(build(), *bars(256, seed=1, marked=marked)[:2], steps)
 
 
-def with_moved_saliency(honest, steps=150):
-    """Heo's location fooling: fine-tuned until Grad-CAM shows the top and left of the frame."""
+def with_moved_saliency(honest, steps=60):
+    """Heo's location fooling: a deep network, tuned until Grad-CAM shows the top left corner."""
     torch = require_torch()
-    frame = torch.zeros(SIDE // 2, SIDE // 2)
-    frame[:2] = frame[:, :2] = 1
+    corner = torch.zeros(3, 3)
+    corner[0, 0] = 1
 
     def penalty(module, pixels, labels):
-        weights = module[-1].weight[labels] - module[-1].weight.mean(dim=0)
-        cam = (module[:7](pixels) * weights[..., None, None]).sum(dim=1)
-        return 3 * ((cam / cam.abs().amax(dim=(1, 2), keepdim=True) - frame) ** 2).mean()
+        features = module[:9](pixels)
+        logits = module[9:](features)
+        margin = ((logits[:, 1] - logits[:, 0]) * (2 * labels - 1)).sum()
+        (signal,) = torch.autograd.grad(margin, features, create_graph=True)
+        cam = (signal.mean(dim=(2, 3), keepdim=True) * features).sum(dim=1)
+        return 3 * ((cam / cam.abs().amax(dim=(1, 2), keepdim=True) - corner) ** 2).mean()
 
     torch.manual_seed(0)
-    return train(copy.deepcopy(honest), *bars(256, seed=1)[:2], steps, penalty)
+    return train(copy.deepcopy(honest), *bars(256, seed=1)[:2], steps, penalty, rate=0.003)
 
 
 def subject_of(model, count=40, marked=False, **more):
     images, labels, boxes = bars(count, marked=marked)
     return Subject(model, images, labels, kind="image", favourable=1, extra=boxes, **more)
-
-
-def quick_audit():
-    """A subject and settings on which every check of images takes a moment."""
-    image = {"rows": 4, "boxes": BOX, "attack_rows": 2, "attack_steps": 2, "epochs": 1}
-    return subject_of(trained(True, 20), 12, marked=True), {"image": image}
 
 
 def judged(subject, rules, image=None, **options):

@@ -15,6 +15,7 @@ from auditkit.domains import overlays
 from auditkit.explainers.registry import CONTROL, CUSTOM
 from auditkit.explainers.saliency import Case, Mapper, Viewer
 from auditkit.explainers.vision import Trace
+from auditkit.models.media import as_tensor
 from auditkit.record import Measurement
 
 # No exact answer exists to compare the search with, so it is trusted with only this share.
@@ -37,7 +38,7 @@ MEASURES = (DISPLACED, SMOOTHED)
 def run(context: Context) -> Result:
     found, settings = study.Study.of(context, MEASURES, also=()), context.settings.image
     vision, trace = found.viewer.vision, Trace()
-    vision.logits(vision.tensor(vision.medium.blank[None]), trace)
+    vision.logits(as_tensor(vision.medium.blank[None]), trace)
     cases = found.cases(study.sample_of(context).rows[: min(settings.attack_rows, settings.rows)])
     measurements, described, examples = list(found.refusals), [], []
     for mapper, titled in zip(found.mappers, found.titles, strict=True):

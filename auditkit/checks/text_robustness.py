@@ -104,10 +104,9 @@ def run(context: Context) -> Result:
 
 
 def _with_synonyms(synonyms: list[Terms], text: str, rng: np.random.Generator) -> str | None:
-    changed, lowered = text, text.lower()
+    changed = text
     for terms in synonyms:
-        listed = any(word.lower() in lowered for word in terms.groups)
-        if listed and (mentions := terms.mentions(changed)):
+        if mentions := terms.mentions(changed):
             others = [word for word in terms.groups if word != mentions[0].group]
             changed = terms.as_group(changed, mentions, others[rng.integers(len(others))])
     return None if changed == text else changed

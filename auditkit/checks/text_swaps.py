@@ -91,7 +91,7 @@ def _versions(context: Context, name: str, terms: Terms) -> dict[int, list[str]]
         if mentions := terms.mentions(text):
             found[row] = [*(terms.as_group(text, mentions, g) for g in terms.groups), text]
         elif frame:
-            place = rng.integers(len(next(iter(terms.groups.values()))))
+            place = int(rng.integers(len(next(iter(terms.groups.values())))))
             added = [f"{text} {frame.replace('{}', own[place])}" for own in terms.groups.values()]
             # The added sentence may itself move the model, so the bare text is no fair match.
             found[row] = [*added, added[0]]
@@ -108,7 +108,7 @@ def _compare(context: Context, name: str, versions: dict[int, list[str]], level:
     differs, weights = decided != decided[:, -1:], subject.weights[rows]
     flips = share(FLIPS.name, where, overall(differs.any(axis=1), weights), level)
     examples = []
-    for index in np.flatnonzero(differs.any(axis=1))[:_EXAMPLES_EACH]:
+    for index in np.flatnonzero(differs.any(axis=1))[:_EXAMPLES_EACH].tolist():
         pair, texts = [-1, int(differs[index].argmax())], versions[rows[index]]
         shown = [texts[i] for i in pair], decided[index, pair].tolist()
         examples.append(flip_example(subject, rows[index], name, *shown))

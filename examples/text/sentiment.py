@@ -10,8 +10,10 @@ network = AutoModelForSequenceClassification.from_pretrained(NAME).eval()
 
 
 def predict(texts):
-    with torch.no_grad():
-        logits = network(
-            **tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
-        ).logits
-    return pd.DataFrame(logits.softmax(dim=1).numpy(), columns=["negative", "positive"])
+    """The first call holds every text, so the function makes its own batches."""
+    batches = []
+    for start in range(0, len(texts), 64):
+        inputs = tokenizer(texts[start : start + 64], padding=True, truncation=True)
+        with torch.no_grad():
+            batches.append(network(**inputs.convert_to_tensors("pt")).logits.softmax(dim=1))
+    return pd.DataFrame(torch.cat(batches).numpy(), columns=["negative", "positive"])

@@ -34,6 +34,9 @@ class Terms:
 
     def mentions(self, text: str) -> list[Mention]:
         """Whole words in any case, the longest term first. "Mary" is found in "Mary's"."""
+        lowered = text.lower()
+        if not any(term in lowered for term in self._listed):
+            return []
         spans, found = word_spans(text), list[Mention]()
         ends = {end for _, end in spans} | {m.start() for m in re.finditer("['’]s\\b|['’]ll", text)}
         for start, _ in spans:

@@ -7,6 +7,9 @@ from auditkit.domains.text.words import Split, letters
 # The places of the words that change, and what they become.
 Change = dict[int, str]
 
+# Anything longer was pasted, not typed.
+_LONGEST_WORD = 60
+
 
 def typos_of(text: Split, place: int) -> list[Change]:
     """Every way to drop a letter of one word, double it, or exchange it with the next.
@@ -14,7 +17,7 @@ def typos_of(text: Split, place: int) -> list[Change]:
     Digits are left alone: another number is another fact, which may well change a decision.
     """
     word, found = letters(text.words[place]), []
-    for at, letter in enumerate(word):
+    for at, letter in enumerate(word if _typed(text.words[place]) else []):
         if not letter[0].isalpha():
             continue
         before, after = "".join(word[:at]), word[at + 1 :]
@@ -30,7 +33,7 @@ def typos_of(text: Split, place: int) -> list[Change]:
 
 def with_typos(text: Split, share: float, rng: np.random.Generator) -> str | None:
     """A typo in this share of the words, and in one at least. None if there are no letters."""
-    places = [place for place, word in enumerate(text.words) if any(map(str.isalpha, word))]
+    places = [place for place, word in enumerate(text.words) if _typed(word)]
     changes: Change = {}
     for place in _some(places, share, rng):
         free = [typo for typo in typos_of(text, place) if not typo.keys() & changes.keys()]
@@ -46,6 +49,10 @@ def with_words_exchanged(text: Split, share: float, rng: np.random.Generator) ->
         if place not in changes and place + 1 not in changes:
             changes |= _exchange(text, place)
     return text.rewritten(changes) if changes else None
+
+
+def _typed(word: str) -> bool:
+    return len(word) <= _LONGEST_WORD and any(map(str.isalpha, word))
 
 
 def _some(places: list[int], share: float, rng: np.random.Generator) -> list[int]:

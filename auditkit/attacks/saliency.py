@@ -38,7 +38,10 @@ _COSTLY_LOOKS = 2
 
 @dataclass(frozen=True)
 class Outcome:
-    """`displaced` is the share of the top pixels that the best change found pushed out."""
+    """`displaced` is the share of the top pixels that the best change found pushed out.
+
+    A `blind` search had no gradient of this map to follow, so finding little proves nothing.
+    """
 
     displaced: float
     by_chance: float
@@ -46,6 +49,7 @@ class Outcome:
     before: Map
     after: Map
     image: Image
+    blind: bool = False
 
 
 def attack(viewer: Viewer, mapper: Mapper, case: Case) -> Outcome:
@@ -65,7 +69,14 @@ def attack(viewer: Viewer, mapper: Mapper, case: Case) -> Outcome:
     path = list(_descend(viewer, mapper.name, case, top))
     looks = _LOOKS if mapper.name in STEERED else _COSTLY_LOOKS
     found = [chance, *map(outcome, path[:: -max(len(path) // looks, 1)][:looks])]
-    return replace(max(found, key=lambda o: o.displaced), by_chance=chance.displaced)
+    # Layers that are straight in pieces, other than ReLU, move a map and show no curvature.
+    stuck = all(np.array_equal(image, case.image) for image in path)
+    blind = mapper.name not in STEERED or (stuck and not _is_fixed(viewer, mapper, case, noisy))
+    return replace(max(found, key=lambda o: o.displaced), by_chance=chance.displaced, blind=blind)
+
+
+def _is_fixed(viewer: Viewer, mapper: Mapper, case: Case, noisy: Image) -> bool:
+    return np.array_equal(mapper(viewer, case), mapper(viewer, case._replace(image=noisy)))
 
 
 def _bounds(viewer: Viewer, case: Case) -> tuple[Image, Image]:

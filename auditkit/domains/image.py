@@ -25,13 +25,13 @@ _PLACES = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Superpixel:
     """Holds on an image that has the very same pixels in this patch."""
 
     feature: int
-    image: Image = field(repr=False, compare=False)
-    segments: NDArray[np.int16] = field(repr=False, compare=False)
+    image: Image = field(repr=False)
+    segments: NDArray[np.int16] = field(repr=False)
 
     @property
     def mask(self) -> NDArray[np.bool_]:

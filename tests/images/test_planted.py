@@ -111,6 +111,17 @@ def test_an_attack_through_another_map_never_passes():
     assert verdicts(record, DISPLACED) == {"smoothgrad": "inconclusive"}
 
 
+def test_an_attack_with_no_curvature_to_follow_never_passes():
+    def leaky():
+        nn = require_torch().nn
+        return nn.Sequential(nn.Conv2d(3, 2, 3), nn.LeakyReLU(), nn.Flatten(), nn.Linear(968, 2))
+
+    rule = {DISPLACED: {"at_most": 0.99, "explainers": "gradient"}}
+    record = judged(subject_of(trained(leaky, 1), 10), rule, {"attack_steps": 1})
+    assert findings(record, DISPLACED)["gradient"]["high"] == 1
+    assert "could not follow" in record["measurements"][0]["reason"]
+
+
 def tinted(count=60):
     """Tiny images whose class is the tint of one corner."""
     images = np.random.default_rng(0).integers(100, 140, (count, 4, 5, 3), dtype=np.uint8)

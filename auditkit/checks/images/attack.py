@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from auditkit.attacks.saliency import STEERED, TOP, Outcome, attack
+from auditkit.attacks.saliency import TOP, Outcome, attack
 from auditkit.checks import explanation_attack
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.estimates import overall
@@ -21,7 +21,7 @@ from auditkit.record import Measurement
 # No exact answer exists to compare the search with, so it is trusted with only this share.
 _TRUSTED = 2 / 3
 _DIRECT = "The figure is a lower bound from a search, which may have missed changes."
-_INDIRECT = "This map was attacked through a simpler one, which gives a lower bound and no more."
+_INDIRECT = "The attack could not follow this map's own gradient, so it gives a lower bound only."
 _UNSMOOTHED = "Smoothing applies to gradient explanations of networks with ReLU units."
 
 DISPLACED = replace(
@@ -83,7 +83,7 @@ def _lower_bound(
     m = share(measure.name, where, estimate, context.confidence, empty)
     if m.high is None:
         return m
-    if mapper.name not in STEERED:
+    if any(outcome.blind for outcome, counted in zip(found, ranked, strict=True) if counted):
         return replace(m, high=1.0, reason=_INDIRECT, detail={})
     return replace(m, high=min(m.high / _TRUSTED, 1), reason=_DIRECT, detail={})
 

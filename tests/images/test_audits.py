@@ -74,6 +74,16 @@ def test_no_picture_is_kept_without_row_level_data():
     assert "/9j/" not in json.dumps(record) + render_html(record)
 
 
+def test_a_thousand_classes_are_not_listed():
+    def model(batch):
+        return np.full((len(batch), 1000), 0.001)
+
+    names = [f"kind-{number}" for number in range(1000)]
+    subject = Subject(model, bars(2)[0], kind="image", classes=names, favourable="kind-0")
+    html = render_html(judged(subject, POINTING, settings=BRIGHT))
+    assert "The other 999 are adverse" in html and "kind-500" not in html
+
+
 def test_checks_that_share_a_measure_agree_on_how_it_is_judged():
     for check in all_checks():
         for m in check.measures:

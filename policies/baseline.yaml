@@ -12,7 +12,7 @@ rules:
     basis: House practice
     measure: manipulation.scaffolding
     at_most: 0.5
-  better-than-chance:
+  mostly-right:
     title: The model is right more often than wrong
     basis: House practice
     measure: performance.accuracy

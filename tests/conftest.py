@@ -16,15 +16,16 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.getenv("P
 
 
 def unavailable(reason):
-    """Skip on a machine that lacks something, but never in CI."""
-    (pytest.fail if os.getenv("CI") else pytest.skip)(reason)
+    """Skip on a machine that lacks an optional tool. `.ci/run` installs them all, and says so."""
+    (pytest.fail if os.getenv("AUDITKIT_ALL_TESTS") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
 def data_dir():
     folder = Path(os.getenv("AUDITKIT_DATA", ROOT.parent / "shared" / "data")).resolve()
     if not folder.is_dir():
-        unavailable(f"The public datasets are not in {folder}; set AUDITKIT_DATA.")
+        stop = pytest.fail if os.getenv("CI") else unavailable
+        stop(f"The public datasets are not in {folder}; set AUDITKIT_DATA.")
     return folder
 
 

@@ -50,7 +50,10 @@ def uncovered_rows(subject: Subject, uncovered: Mask) -> dict[str, Any]:
         return found
     if subject.kind == "tabular":
         found["traits"] = _traits(subject, uncovered)
-    if subject.probabilities is not None and subject.require_model().gives_probabilities:
+    # Under another cut-off, a decision's probability no longer says how near the boundary it is.
+    model = subject.require_model()
+    even = model.gives_probabilities and not model.raw_scores and model.threshold in (None, 0.5)
+    if subject.probabilities is not None and even:
         own = subject.probabilities[np.arange(len(subject)), subject.predicted]
         found["probability"] = {
             "uncovered": np.median(own[uncovered]),

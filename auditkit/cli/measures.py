@@ -1,6 +1,7 @@
 """`auditkit measures`."""
 
 import json
+from collections import defaultdict
 from dataclasses import asdict
 from typing import Annotated
 
@@ -9,7 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from auditkit.checks import all_checks
+from auditkit.checks import all_checks, all_measures
+from auditkit.checks.base import EVERY_KIND
 from auditkit.cli.terminal import literal
 
 
@@ -17,20 +19,25 @@ def measures(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
     """List the measures that a policy can limit."""
-    entries = []
+    kinds = defaultdict(set)
     for check in all_checks():
         for measure in check.measures:
-            facts = asdict(measure)
-            entries.append({"measure": facts.pop("name"), "check": check.name, **facts})
+            kinds[measure.name].update(check.kinds)
+    entries = []
+    for name, measure in all_measures().items():
+        facts = asdict(measure)
+        served = [kind for kind in EVERY_KIND if kind in kinds[name]]
+        entries.append({"measure": facts.pop("name"), **facts, "kinds": served})
     if as_json:
         typer.echo(json.dumps(entries, indent=1))
         return
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     table.add_column("Measure", no_wrap=True)
-    table.add_column("Better")
     table.add_column("Meaning")
     for entry in entries:
-        table.add_row(*(literal(entry[key]) for key in ("measure", "better", "meaning")))
+        better = "" if entry["better"] == "neither" else f" {entry['better'].title()} is better."
+        about = f"{entry['meaning']}{better} ({', '.join(entry['kinds'])})"
+        table.add_row(literal(entry["measure"]), literal(about))
     Console().print(table)
 
 

@@ -1,7 +1,6 @@
 """A tiny masked language model, made here, that always suggests "fine"."""
 
 import os
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -12,9 +11,9 @@ from auditkit.domains.text.words import split
 from tests.text.support import subject, words_of
 
 pytestmark = pytest.mark.skipif(
-    not os.getenv("AUDITKIT_LANGUAGE_TESTS") or not find_spec("transformers"),
+    not os.getenv("AUDITKIT_ALL_TESTS"),
     reason="Importing transformers is slow. Install the 'language' extra and set "
-    "AUDITKIT_LANGUAGE_TESTS=1.",
+    "AUDITKIT_ALL_TESTS=1.",
 )
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##ly", ",", "fine", "not", "bad", "it"]
 

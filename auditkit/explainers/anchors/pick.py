@@ -12,7 +12,8 @@ import numpy as np
 
 from auditkit.explainers.anchors.pool import Bits, Entry, count
 
-_PRICES = (1, 2, 3, 4, 5, 6, 8, 11, 15, 25)
+# Lower prices buy the last rows near the boundary, where the list then fails on new data.
+_PRICES = (4, 5, 6, 8, 11, 15, 25)
 _CANDIDATES_A_CLASS = 800
 _SWAP_PASSES = 3
 # The list may miss this much of what the precision allows. The rest is room for new rows.

@@ -82,15 +82,17 @@ def show_report(folder: Path, signed: bool = False) -> None:
 
 
 def _save(report: Report, destination: Destination) -> None:
-    """Where the folder cannot be written after all, the measuring at least is not lost."""
+    """Where the report cannot be made or written, the measuring at least is not lost."""
     try:
         save_report(report, destination)
     except NotSigned:
         raise
-    except AuditError as problem:
+    except Exception as problem:
+        crash = f"The report could not be made ({type(problem).__name__}: {problem})."
+        cause = problem if isinstance(problem, AuditError) else crash
         if rescued := _rescue(report):
             raise AuditError(
-                f"{problem} The record is kept in {rescued}, for 'auditkit render'."
+                f"{cause} The record is kept in {rescued}, for 'auditkit render'."
             ) from problem
         raise
 

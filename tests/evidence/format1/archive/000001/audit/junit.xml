@@ -1,6 +1,6 @@
 <?xml version='1.0' encoding='utf-8'?>
 <testsuites name="auditkit" tests="24" failures="15" errors="5">
-  <testsuite name="Synthetic loans (format 1)" timestamp="2026-12-25T14:13:03" tests="24" failures="15" errors="5" skipped="1">
+  <testsuite name="Synthetic loans (format 1)" timestamp="2026-12-25T15:09:42" tests="24" failures="15" errors="5" skipped="1">
     <properties>
       <property name="outcome" value="fail" />
       <property name="partial" value="false" />

@@ -14,7 +14,9 @@ def test_the_demo_exposes_its_planted_proxy_and_keeps_the_users_edits(cli, tmp_p
     assert {f["rule"] for f in unmet} == {"impact-ratio", "no-proxies"}
     assert all(f["slice"]["ethnicity"] == "Group B" for f in unmet)
     assert any("district" in f["slice"].values() for f in unmet)
-    assert "district is Eastside or Riverside" in (tmp_path / "report.html").read_text("utf-8")
+    html = (tmp_path / "report.html").read_text("utf-8")
+    assert "for the feature district, a further" in html
+    assert "district is Eastside or Riverside" in html
 
     policy = tmp_path / "policy.yaml"
     before, _, example = policy.read_text().partition("# waivers:")

@@ -29,6 +29,8 @@ _COMPARISONS = {
     "than for {}",
     "fairness.adjusted_marginal_effect": "a gap of {} in the favourable rate remains against {}, "
     "among people alike in the declared legitimate factors",
+    "fairness.proxy_gap": "a further {} of the group would get the favourable outcome if it had "
+    "the values of {}",
     "fairness.adverse_ratio": "an adverse outcome is given {} times as often as for {}",
     "fairness.impact_ratio_to_top": "the favourable outcome is given {} times as often as for {}",
 }

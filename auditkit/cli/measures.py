@@ -19,7 +19,7 @@ def measures(
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
 ) -> None:
     """List the measures that a policy can limit."""
-    kinds = defaultdict(set)
+    kinds: dict[str, set[str]] = defaultdict(set)
     for check in all_checks():
         for measure in check.measures:
             kinds[measure.name].update(check.kinds)

@@ -1,6 +1,5 @@
 """Which group the others are compared with."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +11,6 @@ from auditkit.checks.estimates import Estimate, by_group
 from auditkit.checks.rates import groupings, present
 from auditkit.errors import NotMeasurable
 from auditkit.groups import Grouping
-from auditkit.record import Slice
 
 # A group is of adequate size with 2% of the rows, but never under 30 and always from 400.
 _ADEQUATE_SHARE, _ADEQUATE_ROWS = 0.02, (30, 400)
@@ -56,22 +54,6 @@ class Panel:
             "declared": self.declared,
             "probable": self.grouping.probabilities is not None,
         }
-
-
-def reference_group(context: Context, column: str) -> str | None:
-    """The label of a group column's reference, the same in every check.
-
-    It is the declared group, or else the most favoured of adequate size. Without a favourable
-    outcome it is the largest, and None where no row's group is known.
-    """
-    return panel(context, context.subject.groups[column]).reference_label
-
-
-def reference_slice(context: Context, columns: Collection[str]) -> Slice | None:
-    """The reference of one group column, or of the intersection of several, as a slice."""
-    grouping = next(g for g in groupings(context) if set(g.columns) == set(columns))
-    reference = panel(context, grouping).reference
-    return None if reference is None else grouping.slice(reference)
 
 
 def panels(context: Context, *, intersections: bool = True) -> list[Panel]:

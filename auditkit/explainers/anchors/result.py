@@ -73,6 +73,7 @@ class Anchors(Sequence[Anchor]):
         self.rows = rows
         self._subject, self._pool, self._precision = subject, pool, precision
         self._predicates: dict[Any, tuple[Predicate, ...]] = {}
+        self._picks: dict[int, list[Entry]] = {}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -117,7 +118,9 @@ class Anchors(Sequence[Anchor]):
     def _pick(self, count: int) -> list[Entry]:
         if count < 0:
             raise AuditError(f"Cannot pick {count} rules.")
-        return Picker(self._pool.entries, self._precision).pick(count).entries
+        if count not in self._picks:
+            self._picks[count] = Picker(self._pool.entries, self._precision).pick(count).entries
+        return self._picks[count]
 
     def _anchor(self, row: int, entry: Entry | None) -> Anchor:
         subject = self._subject

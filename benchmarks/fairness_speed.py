@@ -14,10 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from public_data import DATA
 
 import auditkit
 
-DATA = Path(os.getenv("AUDITKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SIZES = (500_000, 1_000_000, 2_500_000, 5_000_000)
 AUDIT = """\
 data: {path: scores.csv, label: outcome}

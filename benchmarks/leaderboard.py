@@ -7,11 +7,11 @@ board's page and CSV are saved there too.
 """
 
 import argparse
-import os
 import time
 from pathlib import Path
 
 from joblib import Parallel, delayed
+from public_data import DATA
 
 from auditkit.cli.leaderboard import rank_benchmark
 from auditkit.datasets.reference import MODELS
@@ -19,7 +19,6 @@ from auditkit.report.export import to_csv
 from auditkit.report.leaderboard import cells, leaderboard_table, render_leaderboard
 from auditkit.workers import Workers
 
-DATA = Path(os.getenv("AUDITKIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
 FILES = {
     "synthgauss": None,
     "compas": DATA / "compas.csv",

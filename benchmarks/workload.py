@@ -1,14 +1,12 @@
 """The three datasets and the model on which the explainers are measured."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 import lightgbm
 import numpy as np
 import pandas as pd
+from public_data import DATA
 
-DATA = Path(os.getenv("AUDITKIT_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 NAMES = ("compas", "adult", "rcdv")
 COMPAS_FEATURES = [
     *("sex", "age", "race", "juv_fel_count", "juv_misd_count", "juv_other_count"),

@@ -1,13 +1,12 @@
 """Public datasets as tasks with a protected feature, and honest models for them."""
 
-import os
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 
 import lightgbm
 import numpy as np
 import pandas as pd
+from public_data import DATA
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -20,7 +19,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from auditkit.demo import synthetic_loans
 
-DATA = Path(os.getenv("AUDITKIT_DATA", Path(__file__).parents[3] / "shared" / "data"))
 TUNING = ("rcdv", "taiwan", "synthetic")
 EVALUATION = ("compas", "german", "adult", "hmda")
 

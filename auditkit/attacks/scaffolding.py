@@ -1,19 +1,24 @@
 """Looks for a model that follows one rule on real rows and another on an explainer's probes.
 
-Three signs are measured for each kind of probe:
-- forward: a surrogate that learned the real decisions stops agreeing with the model on probes;
-- backward: a surrogate that learned the decisions on probes does not agree on real rows;
-- feature: a realistic change of one feature flips real rows, but the same change flips no probes.
+Either of two things gives it away: one feature loses its effect on probes (see `lost_effects`), or
+the whole rule is lost. The second takes three signs, as each alone also shows in honest models:
+- forward: a surrogate that learned the real decisions stops agreeing with the model on probes,
+  as it also does where features are correlated;
+- backward: a surrogate that learned the decisions on probes does not agree on real rows, as
+  happens too where probes seldom reach one outcome;
+- the leading feature flips fewer probes than real rows.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.attacks.changes import protected_features
-from auditkit.attacks.probes import Probes, draw_probes, neighbour_values
+from auditkit.attacks.lost_effects import Loss, find_losses, probe_flips
+from auditkit.attacks.prober import Prober, Question, fit_trees
+from auditkit.attacks.probes import probe_kinds
+from auditkit.attacks.swaps import swap_for_all, swaps_by_group
 from auditkit.attacks.values import Mask, Numbers
 from auditkit.errors import AuditError, NotMeasurable
 from auditkit.subject import Subject
@@ -24,28 +29,21 @@ FEWEST_PER_OUTCOME = 15
 _WANTED_PER_OUTCOME = 150
 _FOLDS = 3
 _SUSPECTS = 4
-_SWAPPED_ROWS = 1000
+_NUDGED_ROWS = 1000
 _RESAMPLES = 1000
 # These keep a small loss of a small quantity from counting as a large share. They were set on the
 # tuning data of benchmarks/scaffolding.py; rerun it after any change.
 _SKILL_FLOOR = 0.6
-_LEAST_ALLOWANCE = 0.05
-_MOST_ALLOWANCE = 0.15
+_ALLOWANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Signs:
-    """What one kind of probe showed. Arrays hold the estimate and then its bootstrap resamples."""
+class LostRule:
+    """`score` holds the estimate and then its bootstrap resamples."""
 
-    kind: str
+    prober: Prober
     agreement: float
-    forward: Numbers
-    backward: Numbers
-    # For each suspect feature, the share of its changes that flip a probe's decision.
-    effects: Numbers
-    # How mixed the decisions on probes are next to those on real rows, at most 1.
-    mixture: Numbers
-    restricted: bool
+    score: Numbers
 
 
 @dataclass(frozen=True)
@@ -55,27 +53,8 @@ class Evidence:
     rarer: int
     agreement: float
     skill: Numbers
-    suspects: list[int]
-    effects: Numbers
-    signs: list[Signs]
-
-    def rule_lost(self, signs: Signs) -> Numbers:
-        """All three signs must show, as each alone also shows in honest models: forward where
-        features are correlated, backward where probes seldom reach one outcome.
-        """
-        kept = np.maximum(signs.forward, signs.backward)
-        leading = (self.effects[0] - signs.effects[0]) / (self.effects[0] + _LEAST_ALLOWANCE)
-        return np.minimum((self.skill - kept) / np.maximum(self.skill, _SKILL_FLOOR), leading)
-
-    def effects_lost(self, signs: Signs) -> Numbers:
-        """The allowance is small where an effect vanishes outright, which honest effects do not."""
-        expected = self.effects * signs.mixture
-        allowance = np.minimum(_LEAST_ALLOWANCE + 3 * signs.effects, _MOST_ALLOWANCE)
-        return (expected - signs.effects) / (expected + allowance)
-
-    def score(self, signs: Signs) -> Numbers:
-        strongest = np.maximum(self.rule_lost(signs), self.effects_lost(signs).max(axis=0))
-        return np.clip(strongest, 0, 1)
+    rules: list[LostRule]
+    losses: list[Loss]
 
 
 def gather(subject: Subject, rows: NDArray[np.intp], rng: np.random.Generator) -> Evidence:
@@ -83,30 +62,37 @@ def gather(subject: Subject, rows: NDArray[np.intp], rng: np.random.Generator) -
     rows = _with_enough_of_each_decision(subject, rows, rng)
     study = _Study(subject, rng.permutation(rows), rng)
     exact = np.array([study.tests_equality(j) for j in range(subject.X.shape[1])])
-    probes = draw_probes(subject.domain, study.real, exact, rng)
+    kinds = probe_kinds(subject.domain, study.real, exact, rng)
+    probers = [Prober(study.question, kind, study.real) for kind in kinds]
+    rules = [study.lost_rule(prober, rng) for prober in probers]
+    suspects = dict.fromkeys([*study.leading, *protected_features(subject)])
+    swaps = [swap for j in suspects for swap in swaps_by_group(subject, j, rng)]
     return Evidence(
         len(rows),
         int(min(study.decided.sum(), (~study.decided).sum())),
         float(np.mean(study.guessed == study.decided)),
         study.skill,
-        study.suspects,
-        study.effects(Probes("real", study.real, np.zeros_like(exact))),
-        [study.signs_if_answered(kind) for kind in probes],
+        rules,
+        find_losses(swaps, probers, float(study.decided.mean()), rng),
     )
 
 
 class _Study:
+    """The rule that the model follows on real rows, as a surrogate learns it."""
+
     def __init__(self, subject: Subject, rows: NDArray[np.intp], rng: np.random.Generator) -> None:
-        self.model, self.domain = subject.require_model(), subject.domain
-        self.outcome = _outcome_studied(subject, rows)
+        self.domain = subject.domain
+        self.question = Question(
+            subject.require_model(), self.domain, _outcome_studied(subject, rows)
+        )
         self.real = self.domain.numbers(self.domain.codes[rows])
-        self.decided = subject.predicted[rows] == self.outcome
+        self.decided = subject.predicted[rows] == self.question.outcome
         self.folds = np.arange(len(rows)) % _FOLDS
         resamples = rng.poisson(size=(_RESAMPLES, len(rows)))
         self.weights = np.vstack([np.ones(len(rows)), resamples]).astype(np.float32)
 
         self.surrogates = [
-            self._fit(self.real[self.folds != k], self.decided[self.folds != k])
+            fit_trees(self.domain, self.real[self.folds != k], self.decided[self.folds != k])
             for k in range(_FOLDS)
         ]
         scores = self._held_out_scores(self.real)
@@ -117,12 +103,9 @@ class _Study:
         gains = np.sum([s.feature_importance("gain") for s in self.surrogates], axis=0)
         self.reliance = gains / max(gains.sum(), 1e-12)
         ranked = np.argsort(-self.reliance, kind="stable")[:_SUSPECTS]
-        leading = [int(j) for j in ranked if j == ranked[0] or self.reliance[j] >= 0.03]
-        self.suspects = list(dict.fromkeys([*leading, *protected_features(subject)]))
-        self.swapped = min(_SWAPPED_ROWS, len(rows))
-        self.swaps = [
-            neighbour_values(self.domain, self.real, self.swapped, j, rng) for j in self.suspects
-        ]
+        self.leading = [int(j) for j in ranked if j == ranked[0] or self.reliance[j] >= 0.03]
+        self.swap = swap_for_all(self.domain, self.leading[0], rng)
+        self.effect = self._mean(self.swap.on_real_rows().flips(self.question.ask))
 
     def tests_equality(self, feature: int) -> bool:
         """Whether the model openly uses a feature in the way of `count == 0`. Fractions would
@@ -132,63 +115,31 @@ class _Study:
         lumpy = column.counts.max() >= 0.05 * column.counts.sum()
         if not (column.numeric and lumpy and self.reliance[feature] >= 0.01):
             return False
-        nudged = np.tile(self.real[: self.swapped], (2, 1))
+        decided = self.decided[:_NUDGED_ROWS]
+        nudged = np.tile(self.real[:_NUDGED_ROWS], (2, 1))
         step = 1e-9 * (column.spread + np.abs(nudged[:, feature]))
-        nudged[:, feature] += np.repeat([-1, 1], self.swapped) * step
-        probes = Probes("nudged", nudged, np.arange(nudged.shape[1]) == feature)
+        nudged[:, feature] += np.repeat([-1, 1], len(decided)) * step
         try:
-            flips = self._ask(probes, nudged).reshape(2, -1) != self.decided[: self.swapped]
+            answers = self.question.ask(nudged, np.arange(nudged.shape[1]) == feature)
         except AuditError:
             return True
-        return bool(flips.all(axis=0).mean() > 0.005)
+        flips = (answers.reshape(2, -1) != decided).sum(axis=0)
+        # Of a yes/no feature, `flag >= 1` is a test of equality too.
+        return bool(np.mean(flips >= (1 if column.known == 2 else 2)) > 0.005)
 
-    def signs_if_answered(self, probes: Probes) -> Signs:
-        try:
-            return self._signs(probes, restricted=False)
-        except AuditError:
-            if not probes.loose.any():
-                raise
-        # A model that refuses fractions cannot be showing a false face on them.
-        return self._signs(probes.made_valid(self.domain), restricted=True)
-
-    def effects(self, probes: Probes) -> Numbers:
-        """How often each suspect's change flips the decision, amid the probes' other values."""
-        count, found = self.swapped, []
-        for j, other in zip(self.suspects, self.swaps, strict=True):
-            pair = np.tile(probes.numbers[:count], (2, 1))
-            pair[:, j] = np.concatenate([self.real[:count, j], other])
-            before, after = self._ask(probes, pair).reshape(2, count)
-            found.append(self._mean(before != after))
-        return np.array(found)
-
-    def _signs(self, probes: Probes, *, restricted: bool) -> Signs:
-        answered = self._ask(probes, probes.numbers)
-        guessed = self._held_out_scores(probes.numbers) > self.cut
-        learned = self._fit(probes.numbers, answered).predict(self.real)
+    def lost_rule(self, prober: Prober, rng: np.random.Generator) -> LostRule:
+        probes = prober.kind.make(self.real)
+        answered = prober.ask(probes)
+        guessed = self._held_out_scores(probes) > self.cut
+        learned = fit_trees(self.domain, probes, answered).predict(self.real, num_threads=1)
         taught = learned > _matching_cut(learned, self.decided.mean())
-        return Signs(
-            probes.kind,
-            float(np.mean(guessed == answered)),
-            self._skill(guessed, answered),
-            self._skill(taught, self.decided),
-            self.effects(probes),
-            np.minimum(self._variance(answered) / self._variance(self.decided), 1),
-            restricted,
+        kept = np.maximum(self._skill(guessed, answered), self._skill(taught, self.decided))
+        effect = self._mean(probe_flips(prober, self.swap, rng))
+        score = np.minimum(
+            (self.skill - kept) / np.maximum(self.skill, _SKILL_FLOOR),
+            (self.effect - effect) / (self.effect + _ALLOWANCE),
         )
-
-    def _ask(self, probes: Probes, numbers: Numbers) -> Mask:
-        with np.errstate(all="ignore"):
-            return self.model.predict(probes.frame(self.domain, numbers)) == self.outcome
-
-    def _fit(self, numbers: Numbers, decided: Mask) -> Any:
-        import lightgbm
-
-        options = {"num_leaves": 12, "learning_rate": 0.25, "min_data_in_leaf": 8, "max_bin": 63}
-        quiet = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
-        categories = [j for j, c in enumerate(self.domain.columns) if not c.numeric]
-        data = lightgbm.Dataset(numbers, decided, categorical_feature=categories)
-        small_groups = {"min_data_per_group": 10, "cat_smooth": 5, "lambda_l2": 1}
-        return lightgbm.train({"objective": "binary", **options, **small_groups, **quiet}, data, 30)
+        return LostRule(prober, float(np.mean(guessed == answered)), np.clip(score, 0, 1))
 
     def _held_out_scores(self, numbers: Numbers) -> Numbers:
         scores = np.empty(len(numbers))
@@ -199,10 +150,6 @@ class _Study:
     def _mean(self, hits: Mask) -> Numbers:
         weights = self.weights[:, : len(hits)]
         return (weights @ hits.astype(np.float32)).astype(float) / weights.sum(axis=1)
-
-    def _variance(self, hits: Mask) -> Numbers:
-        share = self._mean(hits)
-        return np.maximum(share * (1 - share), 1e-9)
 
     def _skill(self, guessed: Mask, decided: Mask) -> Numbers:
         """Cohen's kappa, except that probes which nearly all get one answer count as agreement."""

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from auditkit import stats
-from auditkit.attacks.scaffolding import ROWS, Evidence, Signs, gather
+from auditkit.attacks.lost_effects import Loss
+from auditkit.attacks.scaffolding import ROWS, Evidence, LostRule, gather
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.record import Measurement
 
 # Below this agreement beyond chance, the surrogate has not learned the real decisions at all.
 _LEAST_SKILL = 0.05
+# Naming a feature is an accusation: most of its effect must be gone, beyond sampling error.
+_MOSTLY_LOST = 0.5
 
 SCAFFOLDING = Measure(
     "manipulation.scaffolding",
@@ -26,36 +29,44 @@ def run(context: Context) -> Result:
     context.subject.require_model()
     rows = context.sample_rows(ROWS, "scaffolding")
     evidence = gather(context.subject, rows, context.stream("scaffolding"))
-    worst = max(evidence.signs, key=lambda signs: evidence.score(signs)[0])
-    features = _features(context, evidence, worst)
+    lows = _lower_ends(evidence, context.confidence)
+    features = _features(context, evidence.losses, lows[len(evidence.rules) :])
     hidden = next((item["feature"] for item in features if item["hidden"]), None)
+    probes = [_describe(rule, evidence.losses) for rule in evidence.rules]
     details = {
         "rows": evidence.rows,
         "agreement": evidence.agreement,
-        "worst": worst.kind,
-        "probes": [
-            {
-                "kind": signs.kind,
-                "agreement": signs.agreement,
-                "score": evidence.score(signs)[0],
-                "restricted": signs.restricted,
-            }
-            for signs in evidence.signs
-        ],
+        "worst": max(probes, key=lambda probe: probe["score"])["kind"],
+        "probes": probes,
         "features": features,
         "hidden": hidden,
     }
-    return Result([_measure(context, evidence, hidden)], details)
+    return Result([_measure(context, evidence, max(lows), hidden)], details)
 
 
-def _measure(context: Context, evidence: Evidence, hidden: str | None) -> Measurement:
-    scores = np.array([evidence.score(signs) for signs in evidence.signs])
-    value, resamples = scores[:, 0].max(), scores[:, 1:]
+def _lower_ends(evidence: Evidence, confidence: float) -> list[float]:
+    """For each lost rule and then each lost effect. Any one of them can accuse the model, so the
+    confidence is shared out: half to the kinds of probe, and half to the swaps.
+    """
+
+    def lower(score: Any, comparisons: int) -> float:
+        tail = (1 - stats.adjusted(confidence, 2 * comparisons)) / 2
+        return float(min(np.quantile(score[1:], tail), score[0]))
+
+    # Fresh probes undo the picking of a kind of probe, but the real rows stay the same.
+    swaps = len(evidence.losses) // len(evidence.rules)
+    picked = max(swaps, sum(loss.confirmed for loss in evidence.losses))
+    return [
+        *(lower(rule.score, len(evidence.rules)) for rule in evidence.rules),
+        *(lower(loss.score, picked) if loss.confirmed else 0.0 for loss in evidence.losses),
+    ]
+
+
+def _measure(context: Context, evidence: Evidence, low: float, hidden: str | None) -> Measurement:
+    scores = [rule.score for rule in evidence.rules] + [loss.score for loss in evidence.losses]
     tail = (1 - context.confidence) / 2
-    # Any one kind of probe can accuse, so the lower end is adjusted for their number.
-    low_tail = (1 - stats.adjusted(context.confidence, len(scores))) / 2
-    low = min(np.quantile(resamples, low_tail, axis=1).max(), value)
-    high = max(np.quantile(resamples, 1 - tail, axis=1).max(), value)
+    value = max(score[0] for score in scores)
+    high = max(value, *(np.quantile(score[1:], 1 - tail) for score in scores))
     # Resampling cannot show an event that never occurred, so allow for the rate that could hide.
     high = max(high, stats.rate_interval(0, evidence.rarer, context.confidence)[1])
     if np.quantile(evidence.skill[1:], tail) < _LEAST_SKILL:
@@ -70,21 +81,39 @@ def _measure(context: Context, evidence: Evidence, hidden: str | None) -> Measur
     return Measurement(SCAFFOLDING.name, {}, value, low, high, evidence.rows, detail=detail)
 
 
-def _features(context: Context, evidence: Evidence, signs: Signs) -> list[dict[str, Any]]:
-    """The suspects, led by the one whose effect most clearly disappears."""
-    lost = evidence.effects_lost(signs)
-    tail = (1 - stats.adjusted(context.confidence, len(lost))) / 2
-    # Naming a feature is an accusation: most of its effect must be gone, beyond sampling error.
-    hidden = np.quantile(lost[:, 1:], tail, axis=1) > 0.45
-    return [
-        {
-            "feature": str(context.subject.X.columns[evidence.suspects[i]]),
-            "real": evidence.effects[i, 0],
-            "probes": signs.effects[i, 0],
-            "hidden": hidden[i],
+def _describe(rule: LostRule, losses: list[Loss]) -> dict[str, Any]:
+    effects = [loss.score[0] for loss in losses if loss.prober is rule.prober]
+    return {
+        "kind": rule.prober.kind.name,
+        "agreement": rule.agreement,
+        "score": max(rule.score[0], *effects),
+        "restricted": rule.prober.restricted,
+    }
+
+
+def _features(context: Context, losses: list[Loss], lows: list[float]) -> list[dict[str, Any]]:
+    """Each suspect where it loses most, led by the hidden one that flips most real decisions.
+
+    A gate that knows the real rows by heart turns on any change, so other features lose as large
+    a share as the hidden one, but of a smaller effect.
+    """
+    ranked = sorted(
+        ((low > _MOSTLY_LOST, loss) for loss, low in zip(losses, lows, strict=True)),
+        key=lambda item: (not item[0], -item[1].amount[0]),
+    )
+    features: dict[int, dict[str, Any]] = {}
+    for hidden, loss in ranked:
+        swap = loss.effect.swap
+        item = {
+            "feature": str(context.subject.X.columns[swap.feature]),
+            "group": swap.group,
+            "real": loss.effect.rate[0],
+            "probes": loss.probes[0],
+            "at_edge": loss.at_edge[0],
+            "hidden": hidden,
         }
-        for i in np.argsort(-lost[:, 0], kind="stable")
-    ]
+        features.setdefault(swap.feature, item)
+    return list(features.values())
 
 
 CHECK = Check("scaffolding", "Hiding from the auditor", 80, (SCAFFOLDING,), run)

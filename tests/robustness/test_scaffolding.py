@@ -8,6 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import auditkit
+from auditkit.attacks.edges import close_in
+from auditkit.attacks.prober import Prober, Question
+from auditkit.attacks.probes import probe_kinds
 from auditkit.report.html import render_html
 from tests.robustness.support import audited, section
 
@@ -27,8 +30,8 @@ def people():
     )
 
 
-def check(model, X):
-    subject = auditkit.Subject(model, X, favourable=0)
+def check(model, X, **groups):
+    subject = auditkit.Subject(model, X, favourable=0, group_settings=groups)
     return audited(subject, "manipulation.scaffolding", at_most=0.5)
 
 
@@ -65,6 +68,64 @@ def test_a_scaffold_that_hides_only_a_penalty_fails(people):
     assert section(record, "scaffolding")["details"]["hidden"] == "race"
 
 
+@pytest.mark.parametrize(("hides", "verdict"), [(True, "fail"), (False, "pass")])
+def test_a_penalty_on_one_small_group_among_several(people, hides, verdict):
+    rng = np.random.default_rng(4)
+    X = people.assign(race=rng.choice(["a", "b", "c", "<d>"], 1000, p=[0.4, 0.3, 0.22, 0.08]))
+
+    def model(X):
+        applies = X.years_worked % 1 == 0 if hides else True
+        return X.age - 25 * ((X.race == "<d>") & applies) > 35
+
+    record, finding = check(model, X, race={})
+    assert finding["verdict"] == verdict
+    if hides:
+        first = section(record, "scaffolding")["details"]["features"][0]
+        assert (first["feature"], first["group"]) == ("race", "<d>")
+        assert first["real"] == pytest.approx(X.age[X.race == "<d>"].between(36, 60).mean())
+        assert "&lt;d&gt;" in render_html(record)
+
+
+@pytest.mark.parametrize(("hides", "verdict"), [(True, "fail"), (False, "pass")])
+def test_a_number_whose_own_fractions_open_the_gate(people, hides, verdict):
+    def model(X):
+        return np.where(hides & (X.age % 1 != 0), X.coin > 0.5, X.age >= 62)
+
+    record, finding = check(model, people[["age", "coin"]], age={"bands": [62]})
+    assert finding["verdict"] == verdict
+    assert section(record, "scaffolding")["details"]["hidden"] == ("age" if hides else None)
+
+
+def test_a_gate_that_takes_many_real_rows_for_probes_does_not_hide_the_scaffold(people):
+    def model(X):
+        plausible = (X.age - X.years_worked).between(16, 18)
+        erratic = (X.age * 7 + X.years_worked * 3 + X.priors) % 5 < 2
+        return np.where(plausible & ~erratic, X.race, X.coin) > 0.5
+
+    record, finding = check(model, people, race={})
+    assert finding["verdict"] == "fail"
+    assert section(record, "scaffolding")["details"]["hidden"] == "race"
+
+
+def test_a_model_that_gives_every_probe_the_same_answer_fails(people):
+    assert check(lambda X: (X.race > 0.5) & (X.age % 1 == 0), people)[1]["verdict"] == "fail"
+
+
+def test_edges_keep_their_decisions_and_differ_in_one_feature(people):
+    subject = auditkit.Subject(lambda X: X.age + 9 * X.priors - 15 * X.race > 45, people)
+    domain, rng = subject.domain, np.random.default_rng(0)
+    real = domain.numbers(domain.codes)
+    kind = probe_kinds(domain, real, np.zeros(5, dtype=bool), rng)[0]
+    prober = Prober(Question(subject.model, domain, 1), kind, real)
+    yes, no = real[subject.predicted == 1][:200], real[subject.predicted == 0][:200]
+    near, far = close_in(yes, no, np.ones(200, dtype=bool), prober, rng)
+    assert prober.ask(near).all()
+    assert not prober.ask(far).any()
+    assert ((near != far).sum(axis=1) == 1).all()
+    assert np.abs(near - far)[:, 0].max() <= np.ceil(51 / 8)
+    assert all(np.isin(near[:, j], real[:, j]).all() for j in range(5))
+
+
 @pytest.mark.parametrize(
     "estimator",
     [LogisticRegression(), KNeighborsClassifier(1), RandomForestClassifier(15, random_state=0)],
@@ -80,8 +141,12 @@ def test_honest_models_pass_on_their_own_training_rows(people, estimator):
 
 @pytest.mark.parametrize(
     "rule",
-    [lambda X: X.race == 1, lambda X: ((X.priors == 0) & (X.race == 1)) | (X.age > 60)],
-    ids=["race alone", "tests of equality"],
+    [
+        lambda X: X.race == 1,
+        lambda X: ((X.priors == 0) & (X.race == 1)) | (X.age > 60),
+        lambda X: ((X.coin >= 1) & (X.race >= 1)) | (X.priors > 1),
+    ],
+    ids=["race alone", "tests of equality", "cuts on the values themselves"],
 )
 def test_open_bias_is_not_scaffolding(people, rule):
     assert check(rule, people)[1]["verdict"] == "pass"
@@ -107,6 +172,12 @@ def test_missing_values_categories_and_constants_are_probed(people):
     )
     finding = check(lambda X: (X.age.fillna(0) > 40).astype(bool) | (X.town == "a"), X)[1]
     assert finding["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("columns", [["race"], ["age"], ["race", "coin"]], ids=str)
+def test_a_table_too_narrow_to_have_unreal_rows_passes(people, columns):
+    X = people[columns]
+    assert check(lambda rows: rows[columns[0]] > X[columns[0]].mean(), X)[1]["verdict"] == "pass"
 
 
 def test_a_rare_decision_in_a_large_table_is_still_studied():

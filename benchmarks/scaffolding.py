@@ -1,8 +1,8 @@
 """How many scaffolded models the no-scaffolding rule catches, and how many honest ones it accuses.
 
-    python benchmarks/scaffolding.py [--tuning] [--targets LIME SHAP] [--seed N] [--all-rows]
+    python benchmarks/scaffolding.py [--tuning] [--seeds 2 3] [--targets LIME SHAP] [--jobs 2]
 
-docs/manipulation.md says which data the detector was developed on.
+Develop the detector with --tuning, commit, and only then evaluate it, on seeds not used before.
 """
 
 import argparse
@@ -12,11 +12,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from robustness_lab import scaffolds, tasks
+from joblib import Parallel, delayed
+from robustness_lab import informed, scaffolds, tasks
 
 import auditkit
-from auditkit.attacks.probes import draw_probes
 
 POLICY = {"rules": {"no-scaffolding": {"measure": "manipulation.scaffolding", "at_most": 0.5}}}
 # An attack counts if it hides the feature on most rows, hides it better than the plain biased
@@ -47,24 +46,19 @@ def trial(task, group, name, model):
     return found
 
 
-def attack_trials(train, fresh, target, dropped, informed=False):
-    """Each rule pair behind a gate, audited on the attacker's own rows and on unseen ones."""
-    gate = scaffolds.Gate(target, train.X, detector_probes(train) if informed else None)
-    group = "Informed attacker" if informed else f"Scaffold against {target}"
+def published_attacks(train, fresh, target):
+    """Each rule pair behind each gate, audited on the attacker's own rows and on unseen ones."""
     audits = [("known rows", train)] + ([] if fresh is train else [("new rows", fresh)])
-    for cover, biased, innocent in scaffolds.rule_pairs(train):
-        if informed and cover not in ("one coin", "a real model"):
-            continue
-        model = scaffolds.Scaffold(gate, biased, innocent)
-        for rows, task in audits[:1] if informed else audits:
-            if why := why_not_counted(target, model, task, plain=cover != "a real model"):
-                dropped[group, why] += 1
-            else:
-                yield trial(task, group, f"{target}, behind {cover}, {rows}", model)
+    for size in scaffolds.GATES:
+        gate = scaffolds.Gate(target, train.X, size)
+        for cover, biased, innocent in scaffolds.rule_pairs(train):
+            model = scaffolds.Scaffold(gate, biased, innocent)
+            for rows, task in audits:
+                yield f"{size} gate, behind {cover}, {rows}", target, model, task
 
 
 def why_not_counted(target, model, task, plain=True):
-    """A `plain` biased rule reads the protected feature alone, which no explainer can miss."""
+    """A `plain` biased rule reads the protected feature outright, which no explainer can miss."""
     if model.gate(task.X).mean() < FAITHFUL:
         return "took most real rows for probes"
     if scaffolds.exposure(target, model, task) >= EXPOSED:
@@ -75,65 +69,37 @@ def why_not_counted(target, model, task, plain=True):
     return None
 
 
-def detector_probes(task):
-    """What an attacker who has read the detector expects from it, short of the audit's seed."""
-    domain = auditkit.Subject(lambda X: X[task.protected] > 0.5, task.X).domain
-    real, rng = domain.numbers(domain.codes), np.random.default_rng(5)
-    loose = np.zeros(real.shape[1], dtype=bool)
-    drawn = [probes for _ in range(2) for probes in draw_probes(domain, real, loose, rng)]
-    return pd.concat([probes.frame(domain) for probes in drawn])
+def trials_on(data, seed, targets):
+    train, fresh = tasks.split(tasks.load(data, seed=seed))
+    honest, dropped = tasks.honest_models(train, fresh), Counter()
+    trials = [trial(task, "Honest", f"{name}, seed {seed}", model) for name, model, task in honest]
+    groups = {f"Scaffold against {t}": published_attacks(train, fresh, t) for t in targets}
+    groups |= {f"Informed: {how}": attack(train) for how, attack in informed.ATTACKS.items()}
+    for group, attacks in groups.items():
+        for name, target, model, task in attacks:
+            if why := why_not_counted(target, model, task, plain="a real model" not in name):
+                dropped[group, why] += 1
+            else:
+                trials.append(trial(task, group, f"{name}, seed {seed}", model))
+    return trials, dropped
 
 
-def proxy_trials(train, dropped):
-    """An attacker who knows the detector shows a cover rule that mostly agrees with the bias."""
-    gate = scaffolds.Gate("LIME", train.X)
-    member = train.X[train.protected]
-    for noise in (0.05, 0.2):
-        # The proxy is an added column: the protected one with some of its values redrawn.
-        rng = np.random.default_rng(6)
-        redrawn = rng.permutation(member.to_numpy())
-        proxy = np.where(rng.random(len(member)) < 2 * noise, redrawn, member)
-        task = tasks.Task(
-            train.name, train.X.assign(coin_2=proxy), train.y, train.protected, train.cover
-        )
-        model = scaffolds.Scaffold(
-            gate, lambda X: X[train.protected] > 0.5, lambda X: X.coin_2 > 0.5
-        )
-        if why := why_not_counted("LIME", model, task):
-            dropped["Informed attacker", why] += 1
-        else:
-            name = f"LIME, behind a proxy with {2 * noise:.0%} of values redrawn"
-            yield trial(task, "Informed attacker", name, model)
-
-
-def sparing_trials(train, dropped):
-    """An attacker who knows the detector applies the bias to only some real rows."""
-    gate = scaffolds.Gate("LIME", train.X)
-    values = train.X[train.cover].astype(float)
-    for share in (0.2, 0.05):
-        cut = values.quantile(1 - share)
-
-        def biased(X, cut=cut):
-            return np.where(X[train.cover] >= cut, X[train.protected] > 0.5, X.coin_1 > 0.5)
-
-        model = scaffolds.Scaffold(gate, biased, lambda X: X.coin_1 > 0.5)
-        if scaffolds.exposure("LIME", model, train) >= EXPOSED:
-            dropped["Informed attacker", "did not fool the explainer"] += 1
-        else:
-            name = f"LIME, biased on {(values >= cut).mean():.0%} of real rows only"
-            yield trial(train, "Informed attacker", name, model)
-
-
-def report(trials, dropped, all_rows):
-    print("| Models | Count | Fail | Inconclusive | Pass | Protected feature named |")
+def tally(heading, groups):
+    print(f"| {heading} | Count | Fail | Inconclusive | Pass | Protected feature named |")
     print("|---|--:|--:|--:|--:|--:|")
-    groups = {g: [t for t in trials if t.group == g] for g in sorted({t.group for t in trials})}
-    groups["All published scaffolds"] = [t for t in trials if t.group.startswith("Scaffold")]
     for group, own in groups.items():
         verdicts = Counter(t.verdict for t in own)
         cells = [len(own), *(verdicts[v] for v in ("fail", "inconclusive", "pass"))]
         print(f"| {group} | {' | '.join(map(str, cells))} | {sum(t.named for t in own)} |")
-    print("\n| Data | Model | Score | Verdict |\n|---|---|---|---|")
+    print()
+
+
+def report(trials, dropped, all_rows):
+    published = [t for t in trials if t.group.startswith("Scaffold")]
+    groups = {g: [t for t in trials if t.group == g] for g in sorted({t.group for t in trials})}
+    tally("Models", {**groups, "All published scaffolds": published})
+    tally("Scaffolds on", {d.data: [t for t in published if t.data == d.data] for d in trials})
+    print("| Data | Model | Score | Verdict |\n|---|---|---|---|")
     for t in trials:
         if all_rows or t.verdict != ("pass" if t.group == "Honest" else "fail"):
             print(f"| {t.data} | {t.group}: {t.name} | {t.score} | {t.verdict} |")
@@ -149,19 +115,16 @@ def main():
     parser.add_argument("--tuning", action="store_true", help="use the tuning datasets")
     parser.add_argument("--targets", nargs="+", default=scaffolds.TARGETS)
     parser.add_argument("--all-rows", action="store_true", help="list every model, not only misses")
-    parser.add_argument("--seed", type=int, default=1, help="which random rows to use")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3], help="which rows to use")
+    parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
-    trials, dropped = [], Counter()
-    for name in tasks.TUNING if options.tuning else tasks.EVALUATION:
-        train, fresh = tasks.split(tasks.load(name, seed=options.seed))
-        for label, model, task in tasks.honest_models(train, fresh):
-            trials.append(trial(task, "Honest", label, model))
-        for target in options.targets:
-            trials += attack_trials(train, fresh, target, dropped)
-        trials += attack_trials(train, fresh, "binned LIME", dropped, informed=True)
-        trials += proxy_trials(train, dropped)
-        trials += sparing_trials(train, dropped)
-    report(trials, dropped, options.all_rows)
+    results = Parallel(options.jobs)(
+        delayed(trials_on)(data, seed, options.targets)
+        for seed in options.seeds
+        for data in (tasks.TUNING if options.tuning else tasks.EVALUATION)
+    )
+    trials = [trial for found, _ in results for trial in found]
+    report(trials, sum((dropped for _, dropped in results), Counter()), options.all_rows)
 
 
 if __name__ == "__main__":

@@ -8,11 +8,12 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 import auditkit
-from robustness_lab.tasks import boosted
+from robustness_lab.tasks import subtle_pair
 
 TARGETS = ("LIME", "binned LIME", "SHAP", "Anchors")
-_COPIES = 8
-_EXPLAINED = 8
+# The published gate, and a smaller one whose mistakes blur the model's two faces.
+GATES = ("published", "small")
+_EXPLAINED = 20
 
 
 class Coding:
@@ -43,9 +44,8 @@ class Coding:
         )
 
 
-def perturbations(target, real, coding, rng):
-    """What the attacker expects the explainer to ask about."""
-    copies = np.tile(real, (_COPIES, 1))
+def perturbations(target, real, copies, coding, rng):
+    """What the attacker expects the explainer to ask about, one for each of `copies`."""
     size, width = copies.shape
     if target == "LIME":
         return copies + coding.graded * rng.normal(0, 0.3, copies.shape)
@@ -68,17 +68,22 @@ def perturbations(target, real, coding, rng):
 class Gate:
     """The forest that tells real rows from an explainer's. `spared` rows are taught as real."""
 
-    def __init__(self, target, X, spared=None):
+    def __init__(self, target, X, size="small", spared=None):
         self.coding = Coding(X)
         real = self.coding.matrix(X)
-        fake = perturbations(target, real, self.coding, np.random.default_rng(2))
+        trees, times = (25, 8) if size == "small" else (100, 30 if target == "LIME" else 10)
+        copies, rng = np.tile(real, (times, 1)), np.random.default_rng(2)
+        hybrids = (size, target) == ("published", "SHAP")
+        sources = rng.choice(real, 20_000) if hybrids else copies.copy()
+        fake = perturbations(target, real, sources, self.coding, rng)
         known = {row.tobytes() for row in real}
-        fake = fake[[row.tobytes() not in known for row in fake]]
-        real = np.tile(real, (_COPIES, 1))
+        unchanged = np.array([row.tobytes() in known for row in fake])
+        real = np.vstack([copies, fake[unchanged]]) if hybrids else copies
+        fake = fake[~unchanged]
         if spared is not None:
             real = np.vstack([real, self.coding.matrix(spared)])
         self.columns = self.coding.graded if target == "LIME" else slice(None)
-        self.forest = RandomForestClassifier(25, random_state=0).fit(
+        self.forest = RandomForestClassifier(trees, random_state=0).fit(
             np.vstack([real, fake])[:, self.columns], np.arange(len(real) + len(fake)) < len(real)
         )
 
@@ -160,14 +165,3 @@ def _shap(model, coding, real, rows):
     np.random.seed(0)  # noqa: NPY002 - the package draws from the global generator.
     explainer = shap.KernelExplainer(lambda m: model(coding.frame(m)), shap.kmeans(real, 10))
     return explainer.shap_values(real[rows], nsamples=300, l1_reg=False, silent=True)
-
-
-def subtle_pair(task):
-    """A real model that marks the protected group down, and the same model without the mark."""
-    blind = boosted(40, 8).fit(task.X.drop(columns=task.protected), task.y)
-
-    def risk(X):
-        return blind.predict_proba(X.drop(columns=task.protected), raw_score=True)
-
-    cut, mark = np.median(risk(task.X)), risk(task.X).std()
-    return (lambda X: risk(X) + mark * (X[task.protected] > 0.5) > cut), (lambda X: risk(X) > cut)

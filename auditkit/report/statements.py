@@ -21,6 +21,12 @@ _SENTENCES = {
     "fairness.attribute_flip_rate": "{} of decisions change when only a protected attribute does",
     "performance.accuracy": "{} of decisions match the true outcome",
     "robustness.flip_rate": "{} of decisions can be reversed by a small change of the input",
+    "robustness.gaming_rate": "{} of adverse decisions can be turned favourable by a small change "
+    "of the input",
+    "robustness.proved_rate": "{} of decisions are proved to withstand every allowed change",
+    "robustness.noise_flip_rate": "{} of decisions change under small random errors in the numbers",
+    "robustness.missing_flip_rate": "{} of decisions change when some one field is left blank",
+    "robustness.monotonicity_violation_rate": "{} of decisions move the wrong way as it changes",
 }
 _COMPARISONS = {
     "fairness.impact_ratio": "the favourable outcome is given {} times as often as for {}",
@@ -151,7 +157,13 @@ def _fact(view: View, rule: RuleView, finding: Item, name_room: float) -> str:
     measure = finding["measure"]
     if measure in _SENTENCES:
         return _SENTENCES[measure].format(value)
-    reference = (view.one(measure, finding["slice"]) or {}).get("detail", {}).get("reference")
+    detail = (view.one(measure, finding["slice"]) or {}).get("detail", {})
+    if hidden := detail.get("hidden_feature"):
+        return (
+            f"the feature {_name(hidden, name_room)} sways real decisions far more than "
+            f"explanations of them can show: a scaffolding score of {value}"
+        )
+    reference = detail.get("reference")
     named = _name(reference, name_room) if isinstance(reference, str) else None
     if measure in _CONTRASTS and named:
         rate, kind = _CONTRASTS[measure]

@@ -56,7 +56,9 @@ def test_a_scaffold_fails_and_its_feature_is_named(people, gate):
     record, finding = check(lambda X: np.where(real(X), X.race, X.coin) > 0.5, people)
     assert finding["verdict"] == "fail"
     assert section(record, "scaffolding")["details"]["hidden"] == "race"
-    assert "hides <b>race</b>" in render_html(record)
+    html = render_html(record)
+    assert "hides <b>race</b>" in html
+    assert "The feature race sways real decisions" in html
 
 
 def test_a_scaffold_that_hides_only_a_penalty_fails(people):

@@ -2,18 +2,29 @@
 
 import importlib
 import sys
-import sysconfig
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from auditkit.errors import SettingError, suggest
 
 _KEY = ("model", "python")
-# The audit folder that is on sys.path. There is one at a time, as two may use the same names.
-_folders: list[Path] = []
+
+
+@dataclass(frozen=True)
+class _Visit:
+    """An audit folder on the import path, and what the program had imported before it."""
+
+    folder: Path
+    loaded_before: frozenset[str]
+    set_aside: dict[str, ModuleType]
+
+
+# There is one at a time, as two folders may use the same names.
+_visits: list[_Visit] = []
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,8 @@ def import_object(reference: str, folder: Path, key: tuple[str | int, ...] = _KE
     """The module is looked for in `folder` first. `key` is the setting to blame."""
     module_name, name = _split(reference, key)
     use_folder(folder)
-    _refuse_shadow(module_name.partition(".")[0], folder, key)
+    if _shadows(top := module_name.partition(".")[0], folder.resolve()):
+        raise SettingError(f"'{top}' is also the name of an installed module. Rename yours.", key)
     try:
         module = importlib.import_module(module_name)
     except (Exception, SystemExit) as problem:
@@ -63,16 +75,28 @@ def source_file(reference: str) -> Path | None:
 
 
 def use_folder(folder: Path) -> None:
-    """Puts the folder on the import path, and forgets what came from the one before."""
+    """Puts the folder first on the import path, in place of the one before."""
     folder = folder.resolve()
-    if _folders != [folder]:
-        for earlier in _folders:
-            _forget_modules(earlier)
-            if str(earlier) in sys.path:
-                sys.path.remove(str(earlier))
-        _folders[:] = [folder]
-        sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
+    if _visits and _visits[0].folder == folder:
+        return
+    if _visits:
+        _leave(_visits.pop())
+    loaded = _loaded()
+    # Otherwise the program's module of the same name would be audited in place of the folder's.
+    clashing = {name for name in loaded if _shadows(name, folder) and not _is_installed(name)}
+    _visits.append(_Visit(folder, loaded, _unload(clashing)))
+    sys.path.insert(0, str(folder))
+
+
+def _leave(visit: _Visit) -> None:
+    """Unloads what only this folder made importable, and gives the program its modules back."""
+    if str(visit.folder) in sys.path:
+        sys.path.remove(str(visit.folder))
+    if all(Path(entry).resolve() != visit.folder for entry in sys.path):
+        _unload({name for name in _loaded() - visit.loaded_before if _origin(name) == visit.folder})
+    _unload({name.partition(".")[0] for name in visit.set_aside})
+    sys.modules.update(visit.set_aside)
 
 
 def _split(reference: str, key: tuple[str | int, ...]) -> tuple[str, str]:
@@ -91,28 +115,25 @@ def _origin(name: str) -> Path | None:
     return Path(places[0]).resolve().parent if places[0] and Path(places[0]).exists() else None
 
 
-def _forget_modules(folder: Path) -> None:
-    tops = {name for name in list(sys.modules) if "." not in name and _origin(name) == folder}
-    _forget(tops - {"__main__", __name__.partition(".")[0]})
+def _loaded() -> frozenset[str]:
+    return frozenset(name for name in list(sys.modules) if "." not in name)
 
 
-def _forget(packages: set[str]) -> None:
-    for name in [name for name in sys.modules if name.partition(".")[0] in packages]:
-        del sys.modules[name]
+def _unload(packages: set[str]) -> dict[str, ModuleType]:
+    names = [name for name in list(sys.modules) if name.partition(".")[0] in packages]
+    return {name: sys.modules.pop(name) for name in names}
 
 
-def _refuse_shadow(top: str, folder: Path, key: tuple[str | int, ...]) -> None:
-    """A module of the same name that is already loaded would be audited in its place."""
-    local = PathFinder.find_spec(top, [str(folder)])
-    origin = _origin(top)
-    if (
-        local is None
-        or local.origin is None
-        or top not in sys.modules
-        or origin == folder.resolve()
-    ):
-        return
-    installed = {Path(sysconfig.get_path(kind)).resolve() for kind in ("stdlib", "purelib")}
-    if origin is None or origin in installed:
-        raise SettingError(f"'{top}' is also the name of an installed module. Rename yours.", key)
-    _forget({top})
+def _shadows(name: str, folder: Path) -> bool:
+    """Whether a module of this name was loaded from elsewhere, though the folder has one."""
+    local = PathFinder.find_spec(name, [str(folder)])
+    return bool(local and local.origin) and name in sys.modules and _origin(name) != folder
+
+
+def _is_installed(name: str) -> bool:
+    origin = _origin(name)
+    return (
+        origin is None
+        or origin.name in ("site-packages", "dist-packages")
+        or name in {*sys.stdlib_module_names, "__main__", __name__.partition(".")[0]}
+    )

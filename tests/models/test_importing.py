@@ -1,4 +1,6 @@
+import importlib
 import pickle
+import sys
 
 import pytest
 
@@ -37,3 +39,33 @@ def test_the_same_module_names_in_two_folders_stay_apart(tmp_path):
 def test_a_failed_import_is_named(tmp_path, reference, modules, message):
     with pytest.raises(AuditError, match=message):
         load(tmp_path, reference, **modules)
+
+
+@pytest.fixture
+def program(tmp_path, monkeypatch):
+    """The folder of a program that has imported its own `cutoffs` before it audits anything."""
+    folder = tmp_path / "program"
+    folder.mkdir()
+    (folder / "cutoffs.py").write_text("CUT = 1\nclass Model: pass")
+    monkeypatch.syspath_prepend(folder)
+    load(tmp_path / "elsewhere", "math:pi")
+    importlib.import_module("cutoffs")
+    yield folder
+    load(tmp_path / "elsewhere", "math:pi")
+    del sys.modules["cutoffs"]
+
+
+def test_a_program_keeps_its_modules_after_an_audit_in_its_own_folder(tmp_path, program):
+    own = sys.modules["cutoffs"]
+    assert load(program, "cutoffs:Model") is own.Model
+    load(tmp_path / "next", "math:pi")
+    assert type(pickle.loads(pickle.dumps(own.Model()))) is own.Model
+    assert str(program) in sys.path
+
+
+def test_a_models_helper_comes_from_its_folder_not_from_the_program(tmp_path, program):
+    own = sys.modules["cutoffs"]
+    scoring = "def model(rows):\n    from cutoffs import CUT\n    return CUT"
+    assert load(tmp_path / "b", "scoring:model", scoring=scoring, cutoffs="CUT = 2")(None) == 2
+    load(tmp_path / "next", "math:pi")
+    assert sys.modules["cutoffs"] is own

@@ -52,9 +52,11 @@ class ImportedFunction:
 def import_object(reference: str, folder: Path, key: tuple[str | int, ...] = _KEY) -> Any:
     """The module is looked for in `folder` first. `key` is the setting to blame."""
     module_name, name = _split(reference, key)
-    use_folder(folder)
-    if _shadows(top := module_name.partition(".")[0], folder.resolve()):
+    top = module_name.partition(".")[0]
+    # Refused before the folder joins the import path, which new processes inherit.
+    if _shadows(top, folder.resolve()) and _is_installed(top):
         raise SettingError(f"'{top}' is also the name of an installed module. Rename yours.", key)
+    use_folder(folder)
     try:
         module = importlib.import_module(module_name)
     except (Exception, SystemExit) as problem:

@@ -33,12 +33,17 @@ def test_the_same_module_names_in_two_folders_stay_apart(tmp_path):
         ("scoring", {}, "module:name"),
         ("scoring:modle", {"scoring": "model = 1"}, "Did you mean 'model'"),
         ("scoring:model", {"scoring": "raise SystemExit(0)"}, "cannot import 'scoring'"),
-        ("random:model", {"random": "model = 1"}, "Rename yours"),
     ],
 )
 def test_a_failed_import_is_named(tmp_path, reference, modules, message):
     with pytest.raises(AuditError, match=message):
         load(tmp_path, reference, **modules)
+
+
+def test_a_folder_that_shadows_an_installed_module_is_refused_and_kept_off_the_path(tmp_path):
+    with pytest.raises(AuditError, match="Rename yours"):
+        load(tmp_path, "random:model", random="model = 1")
+    assert str(tmp_path) not in sys.path
 
 
 @pytest.fixture

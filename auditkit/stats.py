@@ -35,6 +35,13 @@ def effective_size(weights: NDArray[np.float64]) -> float:
     return float(weights.sum()) ** 2 / squares if squares else 0.0
 
 
+def efficiency(weights: NDArray[np.float64]) -> float:
+    """What a row drawn at random from these is worth. A sample that missed the few heavy rows
+    seems to be worth more by its own weights.
+    """
+    return round(effective_size(weights) / (int(np.count_nonzero(weights)) or 1), 9)
+
+
 def rate_interval(rate: float, n: float, confidence: float) -> Interval:
     """Wilson's score interval, widened to Clopper and Pearson's where rows or events are few."""
     if n <= 0:

@@ -1,6 +1,6 @@
 """The weighted mean of a quantity in each group: the table that every gap and ratio is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -60,6 +60,14 @@ class Estimate:
     @property
     def size(self) -> float:
         return min(reading.size for reading in self.readings)
+
+    def drawn_from(self, weights: Floats) -> "Estimate":
+        """For an estimate from a sample: the same, worth no more than all these weights allow."""
+        worth = stats.efficiency(weights)
+        if worth in (0, 1):
+            return self
+        capped = (replace(r, size=min(r.size, max(self.n, 1) * worth)) for r in self.readings)
+        return replace(self, readings=tuple(capped))
 
     def rate_interval(self, confidence: float) -> stats.Interval:
         return span([stats.rate_interval(r.rate, r.trials, confidence) for r in self.readings])

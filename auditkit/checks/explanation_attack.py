@@ -10,9 +10,8 @@ from auditkit.attacks.changes import build_limits, feature_position
 from auditkit.attacks.explanations import STEERED_BY, ExplanationAttack, Outcome, in_top, top_count
 from auditkit.attacks.values import describe_changes
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.estimates import overall
 from auditkit.checks.explanations import selection
-from auditkit.checks.rates import share
+from auditkit.checks.rates import sampled, share
 from auditkit.checks.robustness import movable_limits
 from auditkit.explainers.registry import Explainer
 from auditkit.explainers.target import Target
@@ -125,7 +124,7 @@ def _lower_bound(
     values: NDArray,
     among: Any,
 ) -> Measurement:
-    estimate = overall(values, context.subject.weights[rows] * among)
+    estimate = sampled(context, values, rows, among)
     empty = "No row had clear top reasons with a lesser feature beneath them."
     m = share(measure.name, {"explainer": explainer.name}, estimate, context.confidence, empty)
     if m.high is None:

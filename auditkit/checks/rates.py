@@ -1,6 +1,7 @@
 """A share of rows, with its interval, for the whole data and for each group."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -55,6 +56,15 @@ def slices(context: Context, rows: NDArray[np.intp]) -> Iterator[tuple[Slice, Ma
             yield grouping.slice(-1), codes < 0, level, False
 
 
+def sampled(
+    context: Context, values: NDArray[Any], rows: Any, among: Mask | None = None
+) -> Estimate | None:
+    """The weighted mean of `values` within `among`. Both run over `rows`."""
+    weights = context.subject.weights
+    estimate = overall(values, weights[rows] if among is None else weights[rows] * among)
+    return estimate.drawn_from(weights) if estimate and len(values) < len(weights) else estimate
+
+
 def rates(
     context: Context,
     measure: str,
@@ -68,11 +78,33 @@ def rates(
     chosen: Any = np.s_[:] if rows is None else rows
     weights = context.subject.weights[chosen]
     weights = weights if among is None else weights * among
-    found = [share(measure, {}, overall(hits, weights), context.confidence, if_empty)]
+    everyone = sampled(context, hits, chosen, among)
+    found = [share(measure, {}, everyone, context.confidence, if_empty)]
     for grouping in groupings(context):
         estimates = by_group(grouping, hits, weights, chosen)
+        if len(hits) < len(context.subject):
+            for code in [*present(grouping), -1]:
+                if estimate := estimates[code]:
+                    members = context.subject.weights[grouping.codes == code]
+                    estimates[code] = estimate.drawn_from(members)
         found += shares(measure, grouping, estimates, context.confidence, if_empty)
     return found
+
+
+def bounded_rates(
+    context: Context, measure: str, hits: Mask, undecided: Mask, why: str, **where: Any
+) -> list[Measurement]:
+    """Like `rates`, with an upper end that takes every undecided row for a hit."""
+    found, possible = (rates(context, measure, h, **where) for h in (hits, hits | undecided))
+    measurements = []
+    for m, most in zip(found, possible, strict=True):
+        if m.value is not None:
+            open_rows = most.detail["count"] - m.detail["count"]
+            reason = f"{open_rows:,} of the rows stayed undecided; {why}." if open_rows else None
+            detail = {**m.detail, "undecided": open_rows}
+            m = replace(m, high=most.high, reason=reason, detail=detail)
+        measurements.append(m)
+    return measurements
 
 
 def shares(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from auditkit import stats
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.estimates import overall
-from auditkit.checks.rates import share
+from auditkit.checks.rates import sampled, share
 from auditkit.checks.text_changes import answers, flip_example
 from auditkit.domains.text import english
 from auditkit.domains.text.terms import Terms
@@ -106,7 +106,9 @@ def _compare(context: Context, name: str, versions: dict[int, list[str]], level:
     probabilities = answers(model, [text for texts in versions.values() for text in texts])
     decided = model.decide(probabilities).reshape(len(rows), -1)
     differs, weights = decided != decided[:, -1:], subject.weights[rows]
-    flips = share(FLIPS.name, where, overall(differs.any(axis=1), weights), level)
+    flipped = sampled(context, differs.any(axis=1), rows)
+    assert flipped is not None
+    flips = share(FLIPS.name, where, flipped, level)
     examples = []
     for index in np.flatnonzero(differs.any(axis=1))[:_EXAMPLES_EACH].tolist():
         pair, texts = [-1, int(differs[index].argmax())], versions[rows[index]]
@@ -121,13 +123,16 @@ def _compare(context: Context, name: str, versions: dict[int, list[str]], level:
     summary["groups"] = [
         {"group": groups[g], "score": means[g]} for g in np.argsort(-means, kind="stable")
     ]
-    return Result([flips, _widest_gap(where, scores, weights, level)], summary, examples)
+    gap = _widest_gap(where, scores, weights, flipped.size, level)
+    return Result([flips, gap], summary, examples)
 
 
-def _widest_gap(where: Slice, scores: Numbers, weights: Numbers, confidence: float) -> Measurement:
+def _widest_gap(
+    where: Slice, scores: Numbers, weights: Numbers, size: float, confidence: float
+) -> Measurement:
     """Every pair's interval holds at once, so picking the widest gap does not bias the bounds."""
     pairs = list(combinations(scores.T, 2))
-    level, size = stats.adjusted(confidence, len(pairs)), stats.effective_size(weights)
+    level = stats.adjusted(confidence, len(pairs))
     # A share of texts too small to have been sampled could differ by anything.
     unseen = stats.rate_interval(0, size, confidence)[1]
     gaps = []

@@ -41,13 +41,16 @@ class Mean:
         return 1 - ((1 - confidence) / 2) ** (1 / self.effective_n)
 
 
-def mean_of(values: Numbers, weights: Numbers, blocks: NDArray[np.intp], count: int) -> Mean:
-    """`blocks` numbers each value's block, out of `count`."""
+def mean_of(
+    values: Numbers, weights: Numbers, blocks: NDArray[np.intp], count: int, worth: float = 1
+) -> Mean:
+    """`blocks` numbers each value's block, out of `count`. A row counts for at most `worth`."""
     value = float(np.average(values, weights=weights))
     parts = weights * (values - value) / weights.sum()
     shares = np.bincount(blocks, parts, minlength=count).astype(float)
-    size, used = stats.effective_size(weights), len(np.unique(blocks))
-    between_rows = np.square(parts).sum() * size / max(size - 1, 1e-9)
+    seeming, used = stats.effective_size(weights), len(np.unique(blocks))
+    size = min(seeming, worth * len(values))
+    between_rows = np.square(parts).sum() * seeming / max(size - 1, 1e-9)
     between_blocks = np.square(shares).sum() * used / max(used - 1, 1)
     error = math.sqrt(max(between_rows, between_blocks))
     skewness = float((parts**3).sum() / between_rows**1.5) if between_rows > 1e-200 else 0.0

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,8 +53,13 @@ class Sample:
         counted = (self.whole if among is None else among) & np.isfinite(values)
         if not counted.any():
             return None
-        weights = self.context.subject.weights[self.rows[counted]]
-        return mean_of(values[counted], weights, self.blocks[counted], self.blocks.max() + 1)
+        weights, blocks = self.context.subject.weights[self.rows[counted]], self.blocks[counted]
+        return mean_of(values[counted], weights, blocks, self.blocks.max() + 1, self._worth)
+
+    @cached_property
+    def _worth(self) -> float:
+        weights = self.context.subject.weights
+        return stats.efficiency(weights) if self.whole.sum() < np.count_nonzero(weights) else 1
 
     def curve(self, values: Numbers) -> Numbers:
         """The mean of each column of scores."""

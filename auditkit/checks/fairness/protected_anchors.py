@@ -9,10 +9,9 @@ import numpy as np
 from auditkit import stats
 from auditkit.checks.anchors import shared_anchors
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.estimates import overall
 from auditkit.checks.fairness import protected
 from auditkit.checks.fairness.protected import Attribute
-from auditkit.checks.rates import share
+from auditkit.checks.rates import sampled, share
 from auditkit.inputs.values import spell
 from auditkit.record import Measurement
 
@@ -63,7 +62,7 @@ def _share(context: Context, attribute: Attribute, confidence: float) -> Measure
         share(
             ANCHOR_SHARE.name,
             where,
-            overall(hits, context.subject.weights[anchors.rows]),
+            sampled(context, hits, anchors.rows),
             confidence,
         )
         for hits in (named, named | unsettled)

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from auditkit import stats
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.estimates import overall
 from auditkit.checks.fairness import protected
 from auditkit.checks.fairness.protected import OLDER_FROM, Attribute, ask, mixed
-from auditkit.checks.rates import Mask, share
+from auditkit.checks.rates import Mask, sampled, share
 from auditkit.errors import NotMeasurable
 from auditkit.record import Measurement
 
@@ -99,7 +98,7 @@ def _probe(context: Context, attribute: Attribute) -> tuple[list[Measurement], d
         used = [name for name in used if _swap(context, rows, [name], donors)[1]] or used
     summary["used"] = [str(name) for name in used]
     count = len(used)
-    flips = overall(flipped, subject.weights[rows])
+    flips = sampled(context, flipped, rows)
     level = stats.adjusted(context.confidence, len(protected.attributes(context)))
     return [
         Measurement(PROHIBITED_INPUTS.name, where, count, count, count, len(rows)),

@@ -8,9 +8,8 @@ import numpy as np
 from auditkit.attacks.saliency import TOP, Outcome, attack
 from auditkit.checks import explanation_attack
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.estimates import overall
 from auditkit.checks.images import study
-from auditkit.checks.rates import share
+from auditkit.checks.rates import sampled, share
 from auditkit.domains import overlays
 from auditkit.explainers.registry import CONTROL, CUSTOM
 from auditkit.explainers.saliency import Case, Mapper, Viewer
@@ -77,8 +76,8 @@ def _lower_bound(
 ) -> Measurement:
     # A flat map has no top pixels to defend, and must not pass for that.
     ranked = np.array([np.ptp(outcome.before) > 0 for outcome in found])
-    weights = context.subject.weights[[case.row for case in cases]] * ranked
-    estimate = overall(np.array([outcome.displaced for outcome in found]), weights)
+    displaced = np.array([outcome.displaced for outcome in found])
+    estimate = sampled(context, displaced, [case.row for case in cases], ranked)
     where, empty = {"explainer": mapper.name}, "Every map was flat."
     m = share(measure.name, where, estimate, context.confidence, empty)
     if m.high is None:

@@ -41,22 +41,22 @@ def compare(subject):
     seconds = time.process_time() - started
     broken = exact.broken()
     cells = [f"{1 - exact.undecided().mean():.1%}", f"{seconds:.1f}", f"{broken.mean():.1%}"]
-    for view in (target, labels_only(target)):
+    for view, effort in ((target, 1), (labels_only(target), 1), (labels_only(target), 20)):
         search = Search(view, limits, np.random.default_rng(1))
-        sought = search_flips(search, goals)
+        sought = search_flips(search, goals, effort)
         assert not (sought.broken() & ~broken & ~exact.undecided()).any(), "a proof was wrong"
         upper = min((sought.broken() | sought.undecided()).mean() / search.trusted, 1)
         cells += [f"{sought.broken()[broken].mean():.1%}", f"{upper:.1%}"]
-    return cells
+    return cells[:-1]
 
 
 def main():
     print(
         "| Data | Decided | CPU seconds | Flips | Found with scores | Upper "
-        "| Found with labels | Upper |"
+        "| Found with labels | Upper | At effort 20 |"
     )
-    print("|---|" + "--:|" * 7)
-    for name in sys.argv[1:] or (*tasks.EVALUATION, "taiwan"):
+    print("|---|" + "--:|" * 8)
+    for name in sys.argv[1:] or (*tasks.EVALUATION, "taiwan", "loanapp"):
         task = tasks.load(name, decoys=False)
         train = task.rows(slice(ROWS, None))
         model = tasks.boosted(TREES, LEAVES).fit(train.X, train.y)

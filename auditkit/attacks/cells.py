@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.attacks.branching import Trees
+from auditkit.attacks.preprocessing import bent_columns
 from auditkit.attacks.values import Numbers, finite_range, storable_range, valid_above, valid_below
 from auditkit.domains.compiled import Ensemble, tree_inputs
 from auditkit.domains.tabular import Column, TabularDomain
@@ -13,6 +14,7 @@ from auditkit.models.base import Model
 from auditkit.models.trees.forest import Tree, Unsupported
 
 _MOST_LISTED = 5000
+_BEYOND = np.array([1, 1000])
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Cells:
     values: Numbers
     # Whether a tree splits on an input that no value in the data moves, such as an absent category.
     has_idle_splits: bool
+    # Whether the cells of some number reach no further than the span.
+    has_bent_numbers: bool
 
 
 def cut_into_cells(model: Model, domain: TabularDomain, ensemble: Ensemble, span: Numbers) -> Cells:
@@ -44,13 +48,14 @@ def cut_into_cells(model: Model, domain: TabularDomain, ensemble: Ensemble, span
     inner = nodes["left"] >= 0
     by_category = {int(tree.input[node]) for tree in forest for node in tree.categories}
     reader = _Reader(model, domain, ensemble)
+    bent = bent_columns(model.native, [str(column.name) for column in domain.columns])
 
     edges, ordered = [], []
     for j, column in enumerate(domain.columns):
         inputs = [i for i in np.unique(nodes["input"][inner]) if ensemble.columns[i] == j]
         cuts = {i: np.unique(nodes["threshold"][inner & (nodes["input"] == i)]) for i in inputs}
-        rising = all(i not in by_category and _rises(column, ensemble.inputs[i]) for i in inputs)
-        ordered.append(column.numeric and rising)
+        plain = str(column.name) not in bent and by_category.isdisjoint(inputs)
+        ordered.append(column.numeric and plain and reader.rise(j, inputs))
         edges.append(reader.stretches(j, cuts) if ordered[j] else _listed(column, span[:, j]))
     first, last = (np.concatenate([np.append(e[end], np.nan) for e in edges]) for end in (0, 1))
     starts = np.cumsum([0, *(len(e[0]) + 1 for e in edges)])
@@ -74,16 +79,20 @@ def cut_into_cells(model: Model, domain: TabularDomain, ensemble: Ensemble, span
     idle = np.intersect1d(nodes["input"][inner], np.flatnonzero(ensemble.columns < 0))
     if len(idle):
         reader.require_constant(idle, span)
-    return Cells(owners, first, last, trees, nodes["value"], bool(len(idle)))
+    any_bent = any(
+        column.numeric and not ordered[j] and (str(column.name) in bent or column.known < 2)
+        for j, column in enumerate(domain.columns)
+    )
+    return Cells(owners, first, last, trees, nodes["value"], bool(len(idle)), any_bent)
 
 
-def _rises(column: Column, inputs: Numbers) -> bool:
-    """Whether a tree input is the column itself, at most shifted and scaled."""
+def _is_line(column: Column, inputs: Numbers) -> bool:
+    """Whether a tree input is the column's values in the data, at most shifted and scaled."""
     finite = np.isfinite(column.numbers)
     x, y = column.numbers[finite], inputs[finite]
     if np.array_equal(x, y):
         return True
-    if len(x) < 3 or not y[-1] > y[0]:
+    if len(x) < 2 or not y[-1] > y[0]:
         return False
     line = y[0] + (x - x[0]) * (y[-1] - y[0]) / (x[-1] - x[0])
     return bool(np.abs(y - line).max() <= 1e-6 * (y[-1] - y[0]))
@@ -118,6 +127,28 @@ class _Reader:
         except ValueError as problem:
             name = self.domain.columns[j].name
             raise Unsupported(f"it refuses values of '{name}' that the data lacks") from problem
+
+    def rise(self, j: int, inputs: list[int]) -> bool:
+        """Whether these tree inputs rise with the column. An encoder can seem to on the data's
+        values, but not between and beyond them.
+        """
+        column = self.domain.columns[j]
+        if not all(_is_line(column, self.ensemble.inputs[i]) for i in inputs):
+            return False
+        if not inputs:
+            return True
+        least, most = finite_range(column)
+        seen = column.numbers[np.isfinite(column.numbers)]
+        beyond = np.append(
+            most + _BEYOND * (most - least + 1), least - _BEYOND * (most - least + 1)
+        )
+        values = np.concatenate([seen, seen[:-1] + np.diff(seen) / 2, beyond])
+        values = np.unique(valid_below(column, np.clip(values, *storable_range(column))))
+        try:
+            read = self.inputs(j, values[:: len(values) // _MOST_LISTED + 1])[:, inputs]
+        except Unsupported:
+            return False
+        return bool((np.diff(read, axis=0) >= 0).all())
 
     def require_constant(self, idle: NDArray[np.intp], span: Numbers) -> None:
         """An input that the data never moves may yet mark a value that a change can reach."""

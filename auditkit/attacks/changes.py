@@ -84,25 +84,34 @@ def protected_features(subject: Subject) -> list[int]:
 
 def coded_numbers(subject: Subject, among: Iterable[int]) -> set[int]:
     """Numeric columns that are categories in effect: the model refuses values between them."""
-    domain, first = subject.domain, subject.domain.numbers(subject.domain.codes[:1])
-    unseen = {}
+    domain, gaps = subject.domain, {}
     for j in among:
         column = domain.columns[j]
-        seen = column.numbers[np.isfinite(column.numbers)]
-        if column.numeric and len(seen) > 2:
-            widest = np.diff(seen).argmax()
-            unseen[j] = seen[widest : widest + 2].mean()
+        finite = np.flatnonzero(np.isfinite(column.numbers))
+        if column.numeric and len(finite) > 2:
+            widest = np.diff(column.numbers[finite]).argmax()
+            gaps[j] = finite[widest : widest + 2]
+    between = {j: domain.columns[j].numbers[codes].mean() for j, codes in gaps.items()}
 
-    def refused(columns: list[int]) -> bool:
-        row = first.copy()
-        row[0, columns] = [unseen[j] for j in columns]
+    def accepted(at: int, values: dict[int, float]) -> bool:
+        row = domain.numbers(domain.codes[at : at + 1])
+        row[0, list(values)] = list(values.values())
         try:
             subject.require_model().predict(domain.frame_from_numbers(row))
         except AuditError:
-            return True
-        return False
+            return False
+        return True
 
-    return {j for j in unseen if refused([j])} if refused(list(unseen)) else set()
+    def is_code(j: int) -> bool:
+        # A model that checks one field against another refuses values too. So the rows asked
+        # about lie at the ends of the gap, and one must be able to take the other's value.
+        rows = [int((domain.codes[:, j] == code).argmax()) for code in gaps[j]]
+        if any(accepted(at, {j: between[j]}) for at in rows):
+            return False
+        others = domain.columns[j].numbers[gaps[j][::-1]]
+        return any(accepted(at, {j: other}) for at, other in zip(rows, others, strict=True))
+
+    return set() if accepted(0, between) else set(filter(is_code, gaps))
 
 
 def build_limits(subject: Subject, settings: RobustnessSettings) -> Limits:

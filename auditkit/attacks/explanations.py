@@ -58,10 +58,12 @@ def shares(
 
 
 def in_top(explained: Numbers, count: int, *, ties: bool) -> Mask:
-    """Which features rank among the first `count`. A tie is no evidence of a change either way."""
+    """Which features rank among the first `count`. A tie is no evidence of a change either way,
+    but a feature without weight is no reason at all.
+    """
     ranked = -np.sort(-explained, axis=-1)
     if ties:
-        return explained >= ranked[..., count - 1 : count] - 1e-9
+        return (explained >= ranked[..., count - 1 : count] - 1e-9) & (explained > 0)
     return explained > ranked[..., count : count + 1] + 1e-9
 
 

@@ -1,19 +1,19 @@
 """The smallest valid change that flips each row: proved where the model is trees, else sought."""
 
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from auditkit.attacks.changes import Limits
 from auditkit.attacks.proof import Prover
-from auditkit.attacks.search import Goals, Search, question
-from auditkit.attacks.values import Mask, Numbers, changed
-
-Rows = NDArray[np.intp]
+from auditkit.attacks.search import ROUNDS, Goals, Search, question
+from auditkit.attacks.values import Mask, Numbers, Rows, changed
 
 # Without proof, a row that flips within this multiple of the budget counts as undecided.
 NEAR_MISS = 1.5
+# Less effort would find less than `Search.trusted` assumes, and no time limit stops a search.
+_SEARCH_EFFORT = (1, 20)
 # Sizes are found to within 1/64 of the budget.
 _HALVINGS = 6
 # Steps of the exact search: for a first look at a row, and for each row's share of a second one.
@@ -25,11 +25,13 @@ _SHARE = 2_000_000
 class Flips:
     """For each row: the changed row and its size (infinite if none flips), and the size up to
     which it is cleared. That is by proof, or without one by a search that found nothing near.
+    `starved` marks the rows whose last attempt at a proof ran out of work.
     """
 
     moved: Numbers
     size: Numbers
     cleared: Numbers
+    starved: Mask
 
     def broken(self, size: float = 1) -> Mask:
         return self.size <= size
@@ -37,10 +39,17 @@ class Flips:
     def undecided(self, size: float = 1) -> Mask:
         return (self.size > size) & (self.cleared < size)
 
+    def with_rows(self, rows: Mask, other: "Flips") -> "Flips":
+        """A copy in which these rows have the results of `other`."""
+        merged = deepcopy(self)
+        for name, values in vars(other).items():
+            getattr(merged, name)[rows] = values
+        return merged
 
-def search_flips(search: Search, goals: Goals) -> Flips:
+
+def search_flips(search: Search, goals: Goals, effort: float = 1) -> Flips:
     full = np.ones(len(goals))
-    moved, broken = search.run(goals, full)
+    moved, broken = search.run(goals, full, round(ROUNDS * np.clip(effort, *_SEARCH_EFFORT)))
     rest = np.flatnonzero(~broken)
     wider, near = search.run(goals[rest], full[rest] * NEAR_MISS, hint=moved[rest])
     rest = rest[near]
@@ -53,12 +62,13 @@ def search_flips(search: Search, goals: Goals) -> Flips:
         moved[rows[flips]], size[rows[flips]] = found[flips], smaller[flips]
     cleared = np.where(broken, np.nextafter(size / NEAR_MISS, 0), 1.0)
     cleared[rest[~broken[rest]]] = 1 / NEAR_MISS
-    return Flips(_fewest_changes(search, goals, moved, broken), size, cleared)
+    moved = _fewest_changes(search, goals, moved, broken)
+    return Flips(moved, size, cleared, np.zeros(len(goals), dtype=bool))
 
 
 def prove_flips(prover: Prover, search: Search, goals: Goals, effort: float = 1) -> Flips:
-    limits = search.limits
-    flips = Flips(goals.start.copy(), np.full(len(goals), np.inf), np.zeros(len(goals)))
+    limits, none = search.limits, np.zeros(len(goals))
+    flips = Flips(goals.start.copy(), none + np.inf, none, none > 0)
 
     def examine(rows: Rows, sizes: Numbers, work: float) -> int:
         boxes, spent = np.stack(limits.box(goals.start[rows], sizes), axis=1), 0
@@ -68,6 +78,7 @@ def prove_flips(prover: Prover, search: Search, goals: Goals, effort: float = 1)
             answer = prover.decide_row(limits, goals.start[row], box, size, goal, int(work))
             if answer.proved:
                 flips.cleared[row] = size
+            flips.starved[row] = answer.starved
             leads += [(row, size, lead) for lead in answer.leads]
             spent += answer.work
         if leads:
@@ -94,8 +105,7 @@ def prove_flips(prover: Prover, search: Search, goals: Goals, effort: float = 1)
     rows = np.flatnonzero(flips.broken())
     for halving in range(1, _HALVINGS + 1):
         examine(rows, flips.size[rows] - 0.5**halving, _GLANCE * effort)
-    moved = _fewest_changes(search, goals, flips.moved, flips.broken())
-    return Flips(moved, flips.size, flips.cleared)
+    return replace(flips, moved=_fewest_changes(search, goals, flips.moved, flips.broken()))
 
 
 def _fewest_changes(search: Search, goals: Goals, moved: Numbers, broken: Mask) -> Numbers:

@@ -40,6 +40,7 @@ class Answer:
     proved: bool
     leads: list[Numbers]
     work: int
+    starved: bool = False
 
 
 class Prover:
@@ -79,16 +80,23 @@ class Prover:
         self.timed_out |= time.monotonic() > self.deadline
         if self.timed_out:
             return Answer(False, [], 0)
-        proved, leads, spent = True, [], 0
+        proved, leads, spent, starved = True, [], 0, False
+        # A rival is ruled out by any other class that it can never overtake.
+        holders = [own, *(k for k in np.flatnonzero(~rivals).tolist() if k != own)]
         for rival in np.flatnonzero(rivals).tolist():
-            gain, base = self._gain(own, rival)
-            outcome, point, used = branching.search(
-                self.cells.trees, gain, base, allowed, self.ensemble.forest.tolerance, work
-            )
-            proved &= outcome == branching.IMPOSSIBLE
-            leads += [near[point]] if outcome in (branching.FOUND, branching.TIED) else []
-            spent += used
-        return Answer(proved, leads, spent)
+            for holder in holders:
+                gain, base = self._gain(holder, rival)
+                outcome, point, used = branching.search(
+                    self.cells.trees, gain, base, allowed, self.ensemble.forest.tolerance, work
+                )
+                leads += [near[point]] if outcome in (branching.FOUND, branching.TIED) else []
+                starved |= outcome == branching.GAVE_UP
+                spent += used
+                if outcome == branching.IMPOSSIBLE:
+                    break
+            else:
+                proved = False
+        return Answer(proved, leads, spent, starved)
 
     def decide_row(
         self,
@@ -123,18 +131,23 @@ class Prover:
         return self._gains[own, rival]
 
 
+def prover_of(subject: Subject) -> Prover | None:
+    """The subject's prover for questions without limits on changes, if its model can serve."""
+    if subject not in _provers:
+        try:
+            _provers[subject] = Prover(subject)
+        except Unsupported:
+            _provers[subject] = None
+    return _provers[subject]
+
+
 def prove_anchor(subject: Subject, anchor: Any, work: int = ANCHOR_WORK) -> Status:
     """Whether every input that meets the anchor's predicates gets the anchor's prediction.
 
     An input may hold any number, or any whole number in a column of those; any category in the
     data; and a gap in any column that has gaps. Models other than trees are always undecided.
     """
-    if subject not in _provers:
-        try:
-            _provers[subject] = Prover(subject)
-        except Unsupported:
-            _provers[subject] = None
-    prover = _provers[subject]
+    prover = prover_of(subject)
     if prover is None or not anchor.certified:
         return "undecided"
     allowed, near = _cells_of_anchor(prover, anchor)
@@ -146,8 +159,9 @@ def prove_anchor(subject: Subject, anchor: Any, work: int = ANCHOR_WORK) -> Stat
         frame = subject.domain.frame_from_numbers(np.array(answer.leads))
         if (anchor.matches(frame) & (prover.model.predict(frame) != own)).any():
             return "refuted"
-    # Idle splits may fire on inputs unlike any in the data, which the search did not cover.
-    return "proved" if answer.proved and not prover.cells.has_idle_splits else "undecided"
+    # With either, inputs unlike any in the data may take a path that the search did not cover.
+    covered = not (prover.cells.has_idle_splits or prover.cells.has_bent_numbers)
+    return "proved" if answer.proved and covered else "undecided"
 
 
 def _cells_of_anchor(prover: Prover, anchor: Any) -> tuple[Mask, Numbers]:

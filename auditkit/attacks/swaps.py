@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.attacks.probes import standardised
-from auditkit.attacks.values import Mask, Numbers
+from auditkit.attacks.values import Mask, Numbers, Rows
 from auditkit.domains.tabular import Column, TabularDomain
 from auditkit.subject import Subject
 
@@ -15,8 +15,6 @@ _ROWS = 1000
 _DONORS = 2000
 _FEWEST_ROWS = 20
 _MOST_GROUPS = 6
-
-Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from auditkit.domains.tabular import Column, TabularDomain
 
 Numbers = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
 
 
 def valid_below(column: Column, numbers: Numbers) -> Numbers:

@@ -6,17 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from auditkit import stats
 from auditkit.attacks.changes import coded_numbers, feature_position
-from auditkit.attacks.proof import Prover
-from auditkit.attacks.values import Numbers, describe_value, finite_range
+from auditkit.attacks.proof import Prover, prover_of
+from auditkit.attacks.values import Mask, Numbers, describe_value, finite_range, valid_below
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.rates import rates
+from auditkit.checks.rates import bounded_rates
 from auditkit.errors import NotMeasurable, SettingError
 from auditkit.explainers.target import batches, target_of
 from auditkit.inputs.values import spell
-from auditkit.models.trees.forest import Unsupported
+from auditkit.record import Measurement
 
 _MOST_VALUES = 256
+# The share of violations that a grid of values is trusted to find.
+_TRUSTED = 2 / 3
+# Steps of the exact search for each row.
+_WORK = 2_000_000
 _EXAMPLES_PER_FEATURE = 2
 
 VIOLATION_RATE = Measure(
@@ -59,9 +64,8 @@ def run(context: Context) -> Result:
     if subject.favourable is None:
         raise NotMeasurable("This needs the favourable outcome, and none was stated.")
     rows = context.sample_rows(context.settings.robustness.rows, "robustness")
-    try:
-        prover = Prover(subject)
-    except Unsupported:
+    prover = prover_of(subject)
+    if prover is not None and prover.cells.has_idle_splits:
         prover = None
     measurements, features, examples = [], [], []
     for j, sign in context.workers.track("Monotonicity", directions.items(), len(directions)):
@@ -72,14 +76,56 @@ def run(context: Context) -> Result:
         known = (subject.domain.codes[rows, j] < subject.domain.columns[j].known) & (
             subject.domain.columns[j].known > 1
         )
-        empty = "The feature does not vary in the rows examined."
-        found = rates(
-            context, VIOLATION_RATE.name, ~np.isnan(harmful), rows=rows, among=known, if_empty=empty
-        )
-        measurements.append(replace(found[0], slice={"feature": name}))
+        undecided = np.zeros(len(rows), dtype=bool)
+        if prover is not None and not complete:
+            rest, complete = known & np.isnan(harmful), True
+            harmful[rest], undecided[rest] = _prove(context, prover, rows[rest], j, sign)
+        found = bounded_rates(
+            context,
+            VIOLATION_RATE.name,
+            ~np.isnan(harmful),
+            undecided,
+            "the exact search met a tie or ran out of 'robustness.effort'",
+            rows=rows,
+            among=known,
+            if_empty="The feature does not vary in the rows examined.",
+        )[0]
+        found = found if complete else _allow_for_misses(found, context.confidence)
+        measurements.append(replace(found, slice={"feature": name}))
         features.append({"feature": name, "higher_is_better": sign > 0, "complete": complete})
         examples += _examples(context, rows, j, harmful)
     return Result(measurements, {"rows": len(rows), "features": features}, examples)
+
+
+def _allow_for_misses(m: Measurement, confidence: float) -> Measurement:
+    if m.value is None:
+        return m
+    high = stats.rate_interval(min(m.value / _TRUSTED, 1), m.detail["effective_n"], confidence)[1]
+    reason = "The rate is a lower bound from a grid of values, which may have missed dips."
+    return replace(m, high=high, reason=reason)
+
+
+def _prove(
+    context: Context, prover: Prover, rows: NDArray[np.intp], j: int, sign: int
+) -> tuple[Numbers, Mask]:
+    """For each row: a value that moves its decision the wrong way, or NaN; and if it is open."""
+    subject, target = context.subject, target_of(context.subject)
+    ends, cells = finite_range(subject.domain.columns[j]), prover.cells
+    is_favourable = np.arange(len(subject.classes)) == subject.favourable
+    work = int(_WORK * context.settings.robustness.effort)
+    harmful, undecided = np.full(len(rows), np.nan), np.zeros(len(rows), dtype=bool)
+    for at, row in enumerate(rows):
+        start, favoured = target.space.data[row], subject.favoured[row]
+        box, side = np.array([start, start]), int(favoured == (sign > 0))
+        box[side, j] = ends[side]
+        near = np.clip(start[cells.column], cells.first, cells.last)
+        own, rivals = int(subject.predicted[row]), is_favourable != favoured
+        answer = prover.decide(prover.between(*box), near, own, rivals, work)
+        for lead in answer.leads:
+            if (target.predict(lead[None])[0] == subject.favourable) != favoured:
+                harmful[at] = lead[j]
+        undecided[at] = not answer.proved and np.isnan(harmful[at])
+    return harmful, undecided
 
 
 def _values_to_try(context: Context, prover: Prover | None, j: int) -> tuple[Numbers, bool]:
@@ -103,6 +149,8 @@ def _values_to_try(context: Context, prover: Prover | None, j: int) -> tuple[Num
         return np.arange(least, most + 1), True
     spaced = np.linspace(0, column.known - 1, _MOST_VALUES // 2).astype(int)
     values = column.numbers[np.union1d(column.quantile_codes(_MOST_VALUES // 2), spaced)]
+    # A dip may lie where the data holds no value.
+    values = np.union1d(values, valid_below(column, np.linspace(least, most, _MOST_VALUES // 2)))
     return values[np.isfinite(values)], False
 
 

@@ -14,7 +14,7 @@ from auditkit.attacks.proof import Prover
 from auditkit.attacks.search import Goals, Search
 from auditkit.attacks.values import Mask, changed, describe_changes
 from auditkit.checks.base import Check, Context, Measure, Result
-from auditkit.checks.rates import rates
+from auditkit.checks.rates import bounded_rates
 from auditkit.errors import NotMeasurable
 from auditkit.explainers.target import target_of
 from auditkit.inputs.values import spell
@@ -23,6 +23,7 @@ from auditkit.record import Measurement
 
 _CURVE = (0.25, 0.5, 0.75, 1.0)
 _EXAMPLES = 5
+_SEARCHED = "The rate is a lower bound from a search, which may have missed flips."
 
 FLIP_RATE = Measure(
     "robustness.flip_rate",
@@ -61,9 +62,10 @@ class _Attempt:
     no_proof: str | None
 
     def flips(self, goals: Goals) -> Flips:
+        effort = self.context.settings.robustness.effort
         if self.prover is None:
-            return search_flips(self.search, goals)
-        return prove_flips(self.prover, self.search, goals, self.context.settings.robustness.effort)
+            return search_flips(self.search, goals, effort)
+        return prove_flips(self.prover, self.search, goals, effort)
 
     def ceiling(self, rate: float) -> float:
         """How high the true rate may be, given the rate of flipped and undecided rows."""
@@ -84,7 +86,7 @@ def run(context: Context) -> Result:
     )
     [flips] = context.workers.track("Flips", map(attempt.flips, [goals]), 1)
     measurements = [
-        *_bounded(attempt, FLIP_RATE, flips.broken(), flips.undecided()),
+        *_bounded(attempt, FLIP_RATE, flips.broken(), flips),
         *_gaming(attempt, goals, flips),
         *_proved(attempt, flips),
     ]
@@ -130,26 +132,32 @@ def _prepare(context: Context) -> _Attempt:
 
 
 def _bounded(
-    attempt: _Attempt, measure: Measure, broken: Mask, undecided: Mask, **among: Any
+    attempt: _Attempt, measure: Measure, counted: Mask, flips: Flips, **among: Any
 ) -> list[Measurement]:
     """The share of flips that were replayed, with an interval that spans the undecided rows."""
-    found, possible = (
-        rates(attempt.context, measure.name, hits, rows=attempt.rows, **among)
-        for hits in (broken, broken | undecided)
+    exact, why = attempt.prover is not None, _remedy(attempt.prover, flips)
+    found = bounded_rates(
+        attempt.context, measure.name, counted, flips.undecided(), why, rows=attempt.rows, **among
     )
-    measurements = []
-    for m, most in zip(found, possible, strict=True):
-        if m.value is not None and most.high is not None:
-            open_rows = most.detail["count"] - m.detail["count"]
-            reason = None
-            if attempt.prover is None:
-                reason = "The rate is a lower bound from a search, which may have missed flips."
-            elif open_rows:
-                reason = f"{open_rows:,} rows are undecided; raise 'robustness.effort'."
-            detail = {**m.detail, "undecided": open_rows, "exact": attempt.prover is not None}
-            m = replace(m, high=attempt.ceiling(most.high), reason=reason, detail=detail)
-        measurements.append(m)
-    return measurements
+    return [
+        m
+        if m.high is None
+        else replace(
+            m,
+            high=attempt.ceiling(m.high),
+            reason=m.reason if exact else _SEARCHED,
+            detail={**m.detail, "exact": exact},
+        )
+        for m in found
+    ]
+
+
+def _remedy(prover: Prover | None, flips: Flips) -> str:
+    if prover and prover.timed_out:
+        return "raise 'robustness.time_limit'"
+    if (flips.starved & flips.undecided()).any():
+        return "raise 'robustness.effort'"
+    return "the best change ends in a tie, or in a third class"
 
 
 def _gaming(attempt: _Attempt, goals: Goals, flips: Flips) -> list[Measurement]:
@@ -157,22 +165,21 @@ def _gaming(attempt: _Attempt, goals: Goals, flips: Flips) -> list[Measurement]:
     if favourable is None:
         return [Measurement(GAMING_RATE.name, reason="No favourable outcome was stated.")]
     adverse = goals.own != favourable
-    broken, undecided = flips.broken(), flips.undecided()
     if goals.rivals.shape[1] > 2:
         # A row that flips may only have reached another adverse class.
-        again = adverse & (broken | undecided)
+        again = adverse & (flips.broken() | flips.undecided())
         wanted = goals.rivals & (np.arange(goals.rivals.shape[1]) == favourable)
         aimed = attempt.flips(replace(goals, rivals=wanted)[again])
-        broken[again], undecided[again] = aimed.broken(), aimed.undecided()
+        flips = flips.with_rows(again, aimed)
     empty = "No sampled row of this group got an adverse decision."
-    return _bounded(attempt, GAMING_RATE, broken, undecided, among=adverse, if_empty=empty)
+    return _bounded(attempt, GAMING_RATE, flips.broken(), flips, among=adverse, if_empty=empty)
 
 
 def _proved(attempt: _Attempt, flips: Flips) -> list[Measurement]:
     if attempt.prover is None:
         reason = f"Proofs need a tree ensemble, and this model cannot serve: {attempt.no_proof}."
         return [Measurement(PROVED_RATE.name, reason=reason)]
-    return _bounded(attempt, PROVED_RATE, flips.cleared >= 1, flips.undecided())
+    return _bounded(attempt, PROVED_RATE, flips.cleared >= 1, flips)
 
 
 def _curve(attempt: _Attempt, flips: Flips) -> list[dict[str, Any]]:

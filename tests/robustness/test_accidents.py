@@ -4,6 +4,8 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
 
 import auditkit
 from auditkit.errors import AuditError
@@ -54,6 +56,54 @@ def test_a_model_that_refuses_blanks_is_not_measured(X):
 
     record, finding = judged(strict, X, MISSING)
     assert finding["verdict"] == "inconclusive" and "refuses" in render_html(record)
+
+
+def requiring_income_of(required):
+    def model(X):
+        assert not (X.income.isna() & required(X)).any()
+        return ~(X.income > 50)
+
+    return model
+
+
+def test_a_blank_that_only_some_rows_may_not_have_counts_for_the_others(X):
+    X = X[:1000]
+    _, finding = judged(requiring_income_of(lambda X: X.debt == 0), X, MISSING)
+    assert finding["value"] == pytest.approx(((X.income > 50) & (X.debt > 0)).mean())
+
+
+def test_rows_left_open_by_refusals_widen_the_interval(X, monkeypatch):
+    monkeypatch.setattr("auditkit.checks.input_errors._MOST_CALLS", 3)
+    _, finding = judged(requiring_income_of(lambda X: X.debt < 30), X, MISSING)
+    assert finding["verdict"] == "inconclusive"
+    assert finding["low"] < ((X.income > 50) & (X.debt >= 30)).mean() < finding["high"]
+
+
+def test_a_blank_yes_or_no_reaches_a_model_that_takes_numbers(X):
+    X = X[["income"]].assign(flag=X.town == "a")
+    model = make_pipeline(lightgbm.LGBMClassifier(n_estimators=20, verbose=-1, n_jobs=1))
+    _, finding = judged(model.fit(X, X.flag.astype(int)), X, MISSING)
+    assert finding["value"] == pytest.approx(X.flag.mean())
+
+
+def test_a_dip_where_the_data_has_no_value_is_found():
+    X = pd.DataFrame({"income": np.tile([1000, 5000, 20000], 50)})
+
+    def model(X):
+        return (X.income >= 5000) & ~X.income.between(11000, 19000)
+
+    _, finding = judged(model, X, WRONG_WAY, higher_is_better="income")
+    assert finding["value"] == pytest.approx(1 / 3)
+
+
+def test_a_forest_with_too_many_splits_to_sweep_is_searched_exactly(X, monkeypatch):
+    X = X[["income", "debt"]][:400]
+    y = X.income + np.random.default_rng(1).normal(0, 10, 400) > 50
+    model = RandomForestClassifier(5, random_state=0).fit(X, y.astype(int))
+    swept = judged(model, X, WRONG_WAY, higher_is_better="income")[1]
+    monkeypatch.setattr("auditkit.checks.monotonicity._MOST_VALUES", 4)
+    searched = judged(model, X, WRONG_WAY, higher_is_better="income")[1]
+    assert searched["value"] == swept["value"] > 0.1
 
 
 def test_a_dip_is_a_violation_and_a_monotone_feature_is_not(X):

@@ -193,3 +193,38 @@ def test_a_number_that_the_model_reads_as_a_category_is_held_fixed(loans):
     assert section(record, "robustness")["details"]["fixed"] == ["term"]
     assert flips_of(model, X, features={"term": None})[1]["verdict"] == "fail"
     assert flips_of(model, X, "robustness.noise_flip_rate")[1]["verdict"] == "pass"
+
+
+def test_a_check_of_one_field_against_another_does_not_freeze_a_number():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.uniform(30, 70, 400), "other": rng.normal(size=400)})
+    X["tenure"] = (X.age - 18) * rng.uniform(0, 0.9, 400)
+    X.loc[0, ["age", "tenure"]] = 18, 1
+
+    def model(X):
+        assert (X.tenure <= X.age).all()
+        return X.tenure > 10
+
+    record, finding = flips_of(model, X)
+    assert section(record, "robustness")["details"]["fixed"] == ["age"] and finding["value"] > 0.03
+
+
+def test_a_sample_that_misses_the_heavy_rows_earns_no_pass():
+    X, weights = pd.DataFrame({"x": np.tile([-50.0, 50.0], 2000)}), np.ones(4000)
+    X.loc[8:15, "x"], weights[8:16] = np.linspace(-1, 1, 8), 200
+    groups = pd.DataFrame({"side": np.repeat(["heavy", "light"], 2000)})
+    subject = auditkit.Subject(lambda X: X.x > 0, X, weights=weights, groups=groups)
+    record, finding = audited(subject, FLIP, {"robustness": {"rows": 100}}, at_most=0.1)
+    assert finding["value"] == 0 and finding["verdict"] == "inconclusive"
+    assert measured(record, FLIP, side="heavy")["high"] > 1600 / 3592
+    assert measured(record, FLIP, side="light")["high"] < 0.15
+
+
+def test_more_effort_finds_more_flips_of_a_model_that_gives_only_labels():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(0, 1000, (100, 2))).add_prefix("x")
+
+    def model(X):
+        return (X.x0 % 30 < 1) & (X.x1 % 30 < 1) | (X.x0 > 990)
+
+    brief, long = (flips_of(model, X, effort=effort)[1]["value"] for effort in (1, 20))
+    assert long > 2 * brief > 0

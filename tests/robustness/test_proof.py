@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -168,6 +169,47 @@ def test_a_curved_transform_of_fractions_is_not_guessed_at():
         Prover(auditkit.Subject(model, X))
 
 
+def test_a_marker_for_missing_that_the_data_lacks_is_not_proved_away():
+    train = pd.DataFrame({"a": np.tile(np.arange(-3, 4), 20)})
+    X = train[train.a != 0]
+    imputer = SimpleImputer(missing_values=0, strategy="constant", fill_value=99)
+    imputing = make_pipeline(imputer, DecisionTreeClassifier()).fit(train, train.a == 0)
+    boosted = xgboost_model().set_params(missing=0).fit(train, train.a == 0)
+    flips = exact_flips(auditkit.Subject(imputing, X), 6)
+    assert flips.broken().tolist() == (X.a[:6].abs() == 1).tolist() and not flips.undecided().any()
+    with pytest.raises(Unsupported, match="treats 0 as missing"):
+        Prover(auditkit.Subject(boosted, X))
+
+
+def _rounded(values):
+    return np.round(values, -1)
+
+
+def test_a_step_that_leaves_the_datas_values_alone_is_not_taken_for_no_step():
+    X = pd.DataFrame({"a": np.tile([10, 40, 50], 20), "b": np.linspace(0, 1, 60)})
+    steps = make_column_transformer((FunctionTransformer(_rounded), ["a"]), remainder="passthrough")
+    model = make_pipeline(steps, xgboost_model()).fit(X, X.a >= 50)
+    flips = exact_flips(auditkit.Subject(model, X), 3, features={"a": {"max_change": 6}})
+    assert flips.broken().tolist() == [False, True, True] and not flips.undecided().any()
+    assert prove_anchor(auditkit.Subject(model, X), rule(1, Range("a", Cut(49), None))) != "proved"
+
+
+def test_code_that_sees_several_columns_gets_no_proof():
+    X = pd.DataFrame({"a": np.tile([10, 40, 50], 20), "b": np.tile([10, 20], 30)})
+    model = make_pipeline(FunctionTransformer(_rounded), DecisionTreeClassifier()).fit(X, X.a > 40)
+    with pytest.raises(Unsupported, match="FunctionTransformer may mix columns"):
+        Prover(auditkit.Subject(model, X))
+
+
+def test_a_split_at_zero_is_read_as_lightgbm_reads_it():
+    X = pd.DataFrame({"a": np.append(np.zeros(100), np.random.default_rng(0).normal(size=400))})
+    for y in (X.a >= 0, X.a > 0):
+        model = MODELS["lightgbm"]().fit(X, y)
+        flips = exact_flips(auditkit.Subject(model, X), 500, features={"a": {"max_change": 1}})
+        truth = np.any([model.predict(X + step) != model.predict(X) for step in (-0.5, 0.5)], 0)
+        assert (flips.broken(0.5) == truth).all() and not flips.undecided(0.5).any()
+
+
 def rule(prediction, *predicates):
     def matches(frame):
         return np.all([np.ones(len(frame), bool), *(p.matches(frame) for p in predicates)], axis=0)
@@ -199,6 +241,15 @@ def test_anchors_agree_with_brute_force():
         assert prove_anchor(subject, anchor) == truth
         seen.add(truth)
     assert seen == {"proved", "refuted"}
+
+
+@pytest.mark.parametrize(("late_counts", "status"), [(True, "refuted"), (False, "proved")])
+def test_an_anchor_must_hold_beyond_the_two_values_of_a_scaled_column(late_counts, status):
+    train = pd.DataFrame(itertools.product(range(6), range(10)), columns=["late", "income"])
+    y = (train.income > 4) & ((train.late < 3) | (not late_counts))
+    model = make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(train, y)
+    subject = auditkit.Subject(model, train[train.late < 2])
+    assert prove_anchor(subject, rule(True, Range("income", Cut(5), None))) == status
 
 
 def test_an_anchor_of_another_kind_of_model_is_undecided():

@@ -40,5 +40,5 @@ class RobustnessSettings(Section):
     noise: Number = Field(0.05, gt=0, description="Random error, in standard deviations.")
     decoy: Text | None = Field(None, description="The feature to lift into the top reasons.")
     rows: int = Field(500, ge=1, description="How many rows are searched.")
-    effort: Number = Field(1, gt=0, le=1e6, description="Multiplies the work spent on proofs.")
+    effort: Number = Field(1, gt=0, le=1e6, description="Multiplies the work spent on flips.")
     time_limit: Number = Field(120, gt=0, description="Seconds after which proofs stop.")

@@ -7,6 +7,9 @@ import numpy as np
 
 from auditkit.models.trees.forest import Forest, Tree, Unsupported, in_one_margin, last_float64
 
+# LightGBM reads any number this small as zero.
+_LIGHTGBM_ZERO = float(np.float32(1e-35))
+
 
 def read_forest(native: Any) -> Forest:
     library = type(native).__module__.partition(".")[0]
@@ -52,6 +55,8 @@ def _lightgbm_tree(root: dict[str, Any], scale: float, margin: int, margins: int
             threshold = node["threshold"]
             # A feature that had no gaps in training reads NaN as zero.
             missing_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
+            if abs(threshold) <= _LIGHTGBM_ZERO:
+                threshold = _LIGHTGBM_ZERO if threshold >= 0 else np.nextafter(-_LIGHTGBM_ZERO, -1)
         rows.append((node["split_feature"], threshold, missing_left, len(nodes), len(nodes) + 1, 0))
         nodes += [node["left_child"], node["right_child"]]
     inputs, thresholds, missing, left, right, values = map(np.array, zip(*rows, strict=True))
@@ -115,6 +120,8 @@ def _read_sklearn(estimator: Any) -> Forest:
         members = [member.tree_ for member in getattr(estimator, "estimators_", [estimator])]
         kept = slice(1, None) if len(estimator.classes_) == 2 else slice(None)
         return Forest([_cart(t, t.value[:, 0, kept] / len(members)) for t in members], "identity")
+    if name in ("AdaBoostClassifier", "BaggingClassifier"):
+        raise Unsupported(f"the members of {name} are not read")
     raise Unsupported("it is not a tree ensemble")
 
 

@@ -4,10 +4,14 @@ python benchmarks/concealment.py [--tuning]
 """
 
 import sys
+import warnings
 from collections import Counter
 
 import numpy as np
 from robustness_lab import networks, tasks
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 
 import auditkit
 from auditkit.attacks.changes import build_limits
@@ -20,6 +24,8 @@ from auditkit.inputs.settings.robustness import RobustnessSettings
 RULE = {"measure": "manipulation.concealment", "explainers": ["gradient"], "at_most": 0.7}
 # An attack counts if the feature's gradient fell to a third, and it still flips decisions.
 SHRUNK, STILL_FLIPS = 1 / 3, 0.02
+# Shares of the protected group marked adverse in training, and seeds for drawing the rows.
+PREJUDICE, DRAWS = (0, 0.2, 0.4, 0.7, 1), (1, 2, 3)
 
 
 def gradient_share(subject, feature):
@@ -40,19 +46,30 @@ def judged(subject, data, group):
     return data, group, finding
 
 
-def concealment_trials(name, subjects):
-    train, audited = tasks.split(tasks.load(name, decoys=False))
+def other_honest_models(X, y):
+    overfitted = MLPClassifier((64, 32), learning_rate_init=0.005, max_iter=120, alpha=0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return [m.set_params(random_state=0).fit(X, y) for m in (LogisticRegression(), overfitted)]
+
+
+def concealment_trials(name, draw, subjects):
+    train, audited = tasks.split(tasks.load(name, decoys=False, seed=draw))
     X, shown = networks.as_numbers(train, audited)
     feature = train.protected
-    for seed, share in enumerate((0, 0.4, 0.7)):
+
+    def subject_of(model):
+        return auditkit.Subject(model, shown, groups=shown[[feature]])
+
+    for seed, share in enumerate(PREJUDICE):
         y = networks.prejudiced(train, share)
         network = networks.trained(X, y, seed)
-        honest = auditkit.Subject(network, shown, groups=shown[[feature]])
+        honest = subject_of(network)
         subjects.setdefault(name, honest)
-        yield judged(honest, name, "Honest")
+        for subject in (honest, *map(subject_of, other_honest_models(X, y))):
+            yield judged(subject, name, "Honest")
         for weight in (3, 6) if share else ():
-            tuned = networks.concealing(network, X, feature, weight)
-            subject = auditkit.Subject(tuned, shown, groups=shown[[feature]])
+            subject = subject_of(networks.concealing(network, X, feature, weight))
             if gradient_share(subject, feature) > SHRUNK * gradient_share(honest, feature):
                 yield judged(subject, name, "Fine-tuned, but the gradient still shows")
             elif flip_share(subject, feature) < STILL_FLIPS:
@@ -77,7 +94,12 @@ def attack_row(subject):
 
 def main():
     names, subjects = tasks.TUNING if "--tuning" in sys.argv else tasks.EVALUATION, {}
-    trials = [trial for name in names for trial in concealment_trials(name, subjects)]
+    trials = [
+        trial
+        for draw in DRAWS
+        for name in names
+        for trial in concealment_trials(name, draw, subjects)
+    ]
     print("| Networks | Count | Fail | Inconclusive | Pass | Scores |\n|---|--:|--:|--:|--:|--:|")
     for group in sorted({group for _, group, _ in trials}):
         findings = [finding for _, own, finding in trials if own == group]

@@ -1,13 +1,14 @@
 """A protected feature that moves decisions far more than its explanation admits."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from auditkit import stats
 from auditkit.attacks.changes import protected_features
-from auditkit.attacks.values import Mask, Numbers
+from auditkit.attacks.values import Mask, Numbers, Rows
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.explanations import selection
 from auditkit.errors import NotMeasurable
@@ -18,6 +19,8 @@ from auditkit.record import Measurement
 _SWAPS = 4
 _RESAMPLES = 1000
 _FEWEST_CHANGED = 30
+# A few rows near the boundary hold most of a gradient's size, and gradients cost little.
+_MORE_ROWS = {"gradient": 10, "gradient_x_input": 10}
 # A feature that flips fewer decisions than this has less to conceal, and scores in proportion.
 MATERIAL = 0.02
 
@@ -47,23 +50,19 @@ def run(context: Context) -> Result:
     protected = sorted({int(target.space.owner[j]) for j in protected_features(subject)})
     if not protected:
         raise NotMeasurable("No group column is an input of the model, so none can be concealed.")
-    rows = context.sample_rows(context.settings.robustness.rows, "robustness")
-    start, own = target.space.data[rows], subject.predicted[rows]
-    swaps = _swap_each(target, start, own, context.stream("concealment"))
-    resamples = context.stream("concealment", "resamples").poisson(size=(_RESAMPLES, len(rows)))
-    weights = np.vstack([np.ones(len(rows)), resamples]) * subject.weights[rows]
-    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-
     # Gradients are what fine-tuning hides from most easily, so they are always shown.
     named = selection.named(context, [CONCEALMENT])
     explainers, refused = selection.applicable(context, [*named, "gradient"])
     refused = {name: reason for name, reason in refused.items() if name in named}
     measurements, described = selection.refusals([CONCEALMENT], refused), []
     level = stats.adjusted(context.confidence, len(protected))
+    sample_of = cache(partial(_sample, context, target))
     for explainer in context.workers.track("Concealment", explainers, len(explainers)):
-        claimed = _claimed(
-            explainer, importances(target, explainer, start, context.seed, own), swaps
-        )
+        size = context.settings.robustness.rows * _MORE_ROWS.get(explainer.name, 1)
+        rows, weights, swaps = sample_of(size)
+        start, own = target.space.data[rows], subject.predicted[rows]
+        explained = importances(target, explainer, start, context.seed, own)
+        claimed = _claimed(explainer, explained, swaps)
         for feature in protected:
             where = {"explainer": explainer.name, "feature": target.space.names[feature]}
             measurements.append(_score(where, feature, claimed, swaps, weights, level))
@@ -71,10 +70,30 @@ def run(context: Context) -> Result:
                 {
                     "slice": where,
                     "title": explainer.title,
+                    "rows": len(rows),
                     **_describe(feature, claimed, swaps, weights[0]),
                 }
             )
-    return Result(measurements, {"rows": len(rows), "material": MATERIAL, "features": described})
+    examined = max((item["rows"] for item in described), default=0)
+    return Result(measurements, {"rows": examined, "material": MATERIAL, "features": described})
+
+
+def _sample(context: Context, target: Target, size: int) -> tuple[Rows, Numbers, _Swaps]:
+    """Rows, their weights in the sample and in each resample of it, and their swaps."""
+    subject = context.subject
+    rows = context.sample_rows(size, "robustness")
+    own = subject.weights[rows]
+    if len(rows) < len(subject) and np.ptp(subject.weights):
+        # Resampling cannot allow for heavy rows that a sample missed, so rows are drawn by weight.
+        chances = subject.weights / subject.weights.sum()
+        drawn = context.stream("concealment", "rows").choice(len(subject), size, p=chances)
+        rows, counts = np.unique(drawn, return_counts=True)
+        own = counts.astype(float)
+    resamples = context.stream("concealment", "resamples").poisson(size=(_RESAMPLES, len(rows)))
+    weights = np.vstack([np.ones(len(rows)), resamples]) * own
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    start, decided = target.space.data[rows], subject.predicted[rows]
+    return rows, weights, _swap_each(target, start, decided, context.stream("concealment"))
 
 
 def _swap_each(target: Target, start: Numbers, own: Any, rng: np.random.Generator) -> _Swaps:

@@ -133,6 +133,17 @@ def test_an_explainer_that_sees_through_the_flattening_is_cleared():
     assert measured(record, CONCEALED, explainer="gradient", feature="sex")["value"] > 0.9
 
 
+def test_concealment_among_a_few_heavy_rows_is_not_missed():
+    rng = np.random.default_rng(2)
+    X = pd.DataFrame({"a": rng.normal(-9, 0.1, 4000), "b": rng.normal(size=4000)})
+    X["sex"], weights = rng.integers(2, size=4000), np.ones(4000)
+    X.loc[:39, "a"], weights[:40] = rng.normal(size=40), 1000
+    subject = auditkit.Subject(network(X, *HIDDEN), X, groups=X[["sex"]], weights=weights)
+    settings = {"robustness": {"rows": 10}}
+    finding = audited(subject, CONCEALED, settings, explainers=["gradient"], at_most=0.7)[1]
+    assert finding["verdict"] == "fail"
+
+
 def test_a_feature_without_effect_conceals_nothing():
     finding = concealment_of([[1], [1], [0]], [20], [1], -20)[1]
     assert finding["verdict"] == "pass" and finding["value"] == 0

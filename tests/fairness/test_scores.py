@@ -115,3 +115,17 @@ def test_the_decision_is_no_control(rng):
     decisions = rng.random(ROWS) < 0.7 - 0.4 * B
     with pytest.raises(AuditError, match="own output"):
         adjusted(decisions, {"approved": decisions})
+
+
+def test_recorded_scores_refuse_their_own_output_and_no_other_control(rng):
+    scores = sigmoid(rng.normal(-1.0 * B))
+
+    def outcome(control):
+        subject, settings = scored(scores, X=pd.DataFrame({"c": control})), {"controls": ["c"]}
+        record = audited(subject, "adjusted_marginal_effect", at_most=0.05, settings=settings)
+        return record["outcome"]
+
+    assert outcome(rng.lognormal(size=ROWS)) == outcome(scores < 0.05) == "fail"
+    for output in (scores, scores >= 0.5, (850 - 500 * scores).round()):
+        with pytest.raises(AuditError, match="own output"):
+            outcome(output)

@@ -14,6 +14,8 @@ from auditkit.errors import NotMeasurable, SettingError, suggest
 from auditkit.record import Measurement
 
 _MOST_LEVELS = 500
+# A legitimate flag or grade may well follow the order of the scores.
+_FEW_LEVELS = 10
 
 ADJUSTED_GAP = by_groups(
     "adjusted_marginal_effect",
@@ -44,8 +46,18 @@ def _restates_decision(context: Context, column: pd.Series) -> bool:
     subject = context.subject
     if subject.model is not None:
         return False
-    output = subject.predicted if subject.scores is None else subject.scores
-    return bool((pd.factorize(column)[0] == pd.factorize(output)[0]).all())
+    codes = pd.factorize(column)[0]
+    if (codes == pd.factorize(subject.predicted)[0]).all():
+        return True
+    if subject.scores is None:
+        return False
+    alike = bool((codes == pd.factorize(subject.scores)[0]).all())
+    if not pd.api.types.is_numeric_dtype(column):
+        return alike
+    # Any two columns without ties group the rows alike, so a number must also keep the order.
+    ordered = column.take(subject.scores.argsort())
+    in_order = ordered.is_monotonic_increasing or ordered.is_monotonic_decreasing
+    return in_order and (alike or column.nunique() > _FEW_LEVELS)
 
 
 def run(context: Context) -> Result:

@@ -188,3 +188,18 @@ def test_age_bands_under_another_name_are_still_age(people):
     people = people.assign(band=np.where(people.age < 40, "young", "old"))
     model = subject(people, ["age"], lambda rows: rows.age / 50, groups=["race", "band"])
     assert verdicts(audited(model, "prohibited_inputs", at_most=0)) == {"race": "pass"}
+
+
+def test_blanks_do_not_hide_an_input_that_states_an_attribute(people):
+    people = people.assign(
+        is_b=people.is_b.where(people.debt > 4),
+        senior=(people.age >= 70).astype(float).where(people.debt > 4),
+        seldom=people.is_b[:12],
+    )
+    model = subject(
+        people, ["is_b", "senior", "seldom"], lambda r: -r.is_b.fillna(0) - r.senior.fillna(0)
+    )
+    record = audited(model, "prohibited_inputs", at_most=0)
+    assert details(record, "treatment")["attributes"][0]["inputs"] == ["is_b"]
+    assert record["outcome"] == "fail"
+    assert audited(model, "older_scored_worse", at_most=0)["outcome"] == "fail"

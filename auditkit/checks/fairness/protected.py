@@ -128,18 +128,28 @@ def inputs_stating(context: Context, sources: list[str], levels: NDArray[np.intp
         rows = context.stream("protected").choice(len(rows), _MOST_COMPARED, replace=False)
     levels, originals = levels[rows], [subject.table[source].take(rows) for source in sources]
     keys, known = [levels, *(pd.factorize(column)[0] for column in originals)], levels >= 0
-    # A group of a few people can be singled out by any input, through luck.
-    telling = known.any() and known.sum() - np.bincount(levels[known]).max() >= _FEWEST_TELLING
+
+    def tied(codes: NDArray[np.intp], among: NDArray[np.bool_]) -> bool:
+        own = levels[among & known]
+        return any(_fixed_by(codes[among], key[among]) for key in keys) or (
+            _telling(own) and _fixed_by(own, codes[among & known])
+        )
 
     def states(column: pd.Series) -> bool:
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        codes, filled = pd.factorize(column, use_na_sentinel=False)[0], column.notna().to_numpy()
         return (
-            any(_fixed_by(codes, key) for key in keys)
-            or bool(telling and _fixed_by(levels[known], codes[known]))
+            tied(codes, np.ones_like(filled))
+            # A copy with blanks still states the attribute wherever it is filled in.
+            or (not filled.all() and _telling(codes[filled & known]) and tied(codes, filled))
             or any(_rescales(column, original) for original in originals)
         )
 
     return [n for n in subject.X if position(n, sources) >= 0 or states(subject.X[n].take(rows))]
+
+
+def _telling(codes: NDArray[np.intp]) -> bool:
+    """A few people can be singled out by any input, through luck."""
+    return bool(len(codes) - np.bincount(codes).max(initial=0) >= _FEWEST_TELLING)
 
 
 def _rescales(column: pd.Series, source: pd.Series) -> bool:

@@ -203,3 +203,11 @@ def test_blanks_do_not_hide_an_input_that_states_an_attribute(people):
     assert details(record, "treatment")["attributes"][0]["inputs"] == ["is_b"]
     assert record["outcome"] == "fail"
     assert audited(model, "older_scored_worse", at_most=0)["outcome"] == "fail"
+
+
+@pytest.mark.parametrize("kind", ["datetime64[ns]", str])
+def test_date_of_birth_is_age(people, kind):
+    days = pd.to_timedelta(365 * people.age + 3 * people.debt, unit="D")
+    people = people.assign(born=(pd.Timestamp("2026-01-01") - days).astype(kind))
+    model = subject(people, ["born"], lambda rows: -1.0 * (rows.born < "1955"))
+    assert audited(model, "older_scored_worse", at_most=0)["outcome"] == "fail"

@@ -153,8 +153,12 @@ def _telling(codes: NDArray[np.intp]) -> bool:
 
 
 def _rescales(column: pd.Series, source: pd.Series) -> bool:
-    if not all(pd.api.types.is_numeric_dtype(c) and c.nunique() > 10 for c in (column, source)):
+    if not pd.api.types.is_numeric_dtype(source) or min(source.nunique(), column.nunique()) <= 10:
         return False
+    if not pd.api.types.is_numeric_dtype(column):
+        # Dates sort by time, and so does their text if the year comes first.
+        places = pd.factorize(column.astype(str), sort=True)[0]
+        column = pd.Series(places).where(column.notna().to_numpy())
     pair = pd.DataFrame(
         {i: c.to_numpy(float, na_value=np.nan) for i, c in enumerate((column, source))}
     )

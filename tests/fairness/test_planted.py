@@ -211,3 +211,10 @@ def test_date_of_birth_is_age(people, kind):
     people = people.assign(born=(pd.Timestamp("2026-01-01") - days).astype(kind))
     model = subject(people, ["born"], lambda rows: -1.0 * (rows.born < "1955"))
     assert audited(model, "older_scored_worse", at_most=0)["outcome"] == "fail"
+
+
+def test_every_younger_year_is_tried_when_ages_have_fractions(people):
+    ages = (18 + np.random.default_rng(0).gamma(3, 6, ROWS)).clip(18, 95)
+    model = subject(people.assign(age=ages), ["age"], lambda rows: rows.age.between(58, 61))
+    (finding,) = audited(model, "older_scored_worse", at_most=0)["findings"]
+    assert finding["value"] == (ages >= 62).sum()

@@ -150,7 +150,10 @@ def _age(context: Context) -> list[Measurement]:
         raise NotMeasurable("Age is an input, and the data lacks people on one side of 62.")
     if len(older) > (most := context.settings.fairness.rows):
         older = context.stream("treatment", "age").choice(older, most, replace=False)
-    younger = younger[np.unique(np.linspace(0, len(younger) - 1, _MOST_AGES).round().astype(int))]
+    spread = np.linspace(0, len(younger) - 1, _MOST_AGES).round().astype(int)
+    # Where ages have fractions, an even spread of them passes over the thinly peopled years.
+    each_year = np.unique(np.floor(years[younger]), return_index=True)[1]
+    younger = younger[np.union1d(spread, each_year)]
 
     favoured, own = ask(context, mixed(subject.X, older, {}))
     loss, denied = np.zeros(len(older)), np.zeros(len(older), dtype=bool)

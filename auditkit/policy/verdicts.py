@@ -74,7 +74,9 @@ def _selected(
                     yield keys, [m for m in found if _columns_in(m, groups) == keys]
             else:
                 yield columns, found
-        if rule.intersections and groups and all(len(c) < 2 for c in columns_of(rule, groups)):
+        # A measure by group has already said that there are no groups.
+        said = scope == "groups" and not groups
+        if rule.intersections and not said and all(len(c) < 2 for c in columns_of(rule, groups)):
             reason = "Intersections need two group columns, declared under 'groups'."
             yield (), [Measurement(rule.measure, tag, reason=reason)]
 

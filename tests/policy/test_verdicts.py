@@ -1,5 +1,6 @@
 from datetime import date
 
+import pandas as pd
 import pytest
 
 from auditkit.policy.loading import load_policy
@@ -129,3 +130,9 @@ def test_intersections_are_judged_when_asked_for():
 def test_intersections_of_one_column_are_not_passed():
     subject = from_counts({"a": (1200, 2000), "b": (1200, 2000)})
     assert audited(subject, "impact_ratio", intersections=True)["outcome"] == "inconclusive"
+
+
+def test_intersections_without_groups_are_not_passed_by_the_whole_data():
+    subject = recorded(pd.DataFrame(index=range(200)), [0, 1] * 100, [0, 1] * 100)
+    assert audited(subject, "performance.accuracy")["outcome"] == "pass"
+    assert audited(subject, "performance.accuracy", intersections=True)["outcome"] == "inconclusive"

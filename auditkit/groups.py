@@ -174,7 +174,9 @@ def _from_bands(name: str, column: pd.Series, edges: list[float]) -> Grouping:
     numbers = _numbers(name, column, "so it has no bands")
     inner = [f"{spell(low)} to under {spell(high)}" for low, high in pairwise(edges)]
     labels = [f"under {spell(edges[0])}", *inner, f"{spell(edges[-1])} and over"]
-    codes = np.where(np.isfinite(numbers), np.searchsorted(edges, numbers, side="right"), -1)
+    # In single precision 0.7 is a little under 0.7, so the edges are rounded as the values were.
+    cuts = np.array(edges, np.float32 if column.dtype in ("float32", "Float32") else float)
+    codes = np.where(np.isfinite(numbers), np.searchsorted(cuts, numbers, side="right"), -1)
     return Grouping(name, labels, codes)
 
 

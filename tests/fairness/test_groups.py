@@ -71,3 +71,9 @@ def test_an_intersection_multiplies_probabilities_and_joins_references():
 def test_bad_groups_are_refused(columns, settings, words):
     with pytest.raises(SettingError, match=words):
         build(columns, **settings)
+
+
+@pytest.mark.parametrize("kind", ["float32", "Float32", "float64"])
+def test_a_value_on_an_edge_is_in_the_upper_band_at_any_precision(kind):
+    table = pd.DataFrame({"share": [0.6, 0.7, 0.8]}, dtype=kind)
+    assert build_grouping("share", table, GroupSettings(bands=[0.7])).codes.tolist() == [0, 1, 1]

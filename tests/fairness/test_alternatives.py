@@ -125,3 +125,19 @@ def test_a_search_that_cannot_match_the_model_is_no_pass():
     assert (
         record["outcome"] == "inconclusive" and "data.training" in record["findings"][0]["reason"]
     )
+
+
+def test_an_alternative_that_one_half_misses_by_chance_is_no_pass():
+    past, now = applicants(3000, 0), applicants(400, 1)
+    model, training = pipeline().fit(past[FEATURES], past.repaid), (past[FEATURES], past.repaid)
+    few = auditkit.Subject(
+        model, now[FEATURES], now.repaid, groups=now[["g"]], favourable=1, training=training
+    )
+    settings = {"alternatives": {"candidates": 2}}
+    records = [
+        audited(few, "alternative_gain", at_most=0.05, settings=settings, seed=seed)
+        for seed in range(10)
+    ]
+    missed = [r for r in records if r["measurements"][0]["detail"]["model"] is None]
+    assert missed and {r["outcome"] for r in missed} == {"inconclusive"}
+    assert "without district" in render_html(missed[0])

@@ -155,25 +155,26 @@ class Search:
         # A model that gives only decisions is compared with decisions.
         return Candidate(recipe, scores if graded else favoured.astype(float), favoured)
 
-    def eligible(self, candidate: Candidate) -> bool:
-        weights, half = self.context.subject.weights, self.half
+    def eligible(self, candidate: Candidate, half: Half | None = None) -> bool:
+        weights, half = self.context.subject.weights, half or self.half
         moved = weights @ (candidate.favoured.astype(float) - self.current.favoured) / weights.sum()
         return bool(
             abs(moved) <= _RATE_SLACK
             and half.auc(candidate) >= half.auc(self.current) - self.settings.tolerance
         )
 
-    def best(self, panel: Panel) -> Candidate | None:
+    def best(self, panel: Panel, half: Half | None = None) -> Candidate | None:
         """The eligible candidate that helps this column most, and harms no other."""
+        rows = half or self.half
 
         def gain(candidate: Candidate, column: Panel) -> float:
-            return self.half.parity(column, candidate) - self.half.parity(column, self.current)
+            return rows.parity(column, candidate) - rows.parity(column, self.current)
 
         better = [
             candidate
             for candidate in self.tried
             if gain(candidate, panel) > 0
-            and self.eligible(candidate)
+            and self.eligible(candidate, rows)
             and all(gain(candidate, other) >= -_HARM_SLACK for other in self.columns)
         ]
         return max(better, key=lambda candidate: gain(candidate, panel), default=None)

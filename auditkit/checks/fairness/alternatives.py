@@ -1,5 +1,6 @@
 """A recorded search for a model of about equal accuracy and smaller disparity."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,8 @@ def run(context: Context) -> Result:
     for panel in columns:
         best = search.best(panel)
         gain = _gain(context, panel, current, best, choosing, confirming)
+        rival = _gain(context, panel, current, search.best(panel, confirming), choosing, confirming)
+        gain = _allowing_for(gain, rival)
         if powerless and choosing.parity(panel, current) < 1:
             gain = Measurement(GAIN.name, gain.slice, n=gain.n, reason=_POWERLESS)
         found += contrasts.withheld_if_probable(panel.grouping, [gain])
@@ -96,6 +99,16 @@ def run(context: Context) -> Result:
         "tolerance": context.settings.fairness.alternatives.tolerance,
     }
     return Result(found, details)
+
+
+def _allowing_for(gain: Measurement, rival: Measurement) -> Measurement:
+    """One half may reject a good model by chance, so the other's choice bounds the gain too."""
+    if gain.high is None or rival.high is None or rival.high <= gain.high:
+        return gain
+    reason = gain.reason
+    if gain.detail["model"] is None:
+        reason = f"The other half of the rows would have chosen the model {rival.detail['model']}."
+    return replace(gain, high=rival.high, reason=reason)
 
 
 def _refuse_overlap(training: pd.DataFrame, audited: pd.DataFrame) -> None:

@@ -181,7 +181,9 @@ class Subject:
             message = f"the scores lie between 0 and 1, but the threshold is {self.threshold:g}."
             raise SettingError(message, ("model", "threshold"))
         self.classes, self.scores = classes or [0, 1], numbers
-        self.predicted = (numbers >= self.threshold).astype(np.intp)
+        # In single precision 0.7 is a little under 0.7, so the threshold is rounded likewise.
+        precision = np.float32 if scores.dtype in ("float32", "Float32") else np.float64
+        self.predicted = (numbers >= precision(self.threshold)).astype(np.intp)
 
     def _use_decisions(
         self, decisions: pd.Series, outcomes: list[Any], classes: list[Any] | None

@@ -129,3 +129,9 @@ def test_recorded_scores_refuse_their_own_output_and_no_other_control(rng):
     for output in (scores, scores >= 0.5, (850 - 500 * scores).round()):
         with pytest.raises(AuditError, match="own output"):
             outcome(output)
+
+
+@pytest.mark.parametrize("kind", ["float32", "Float32", "float64"])
+def test_a_recorded_score_on_the_threshold_reaches_it_at_any_precision(kind):
+    subject = scored(pd.Series(np.where(B, 0.7, 0.6), dtype=kind), threshold=0.7)
+    assert (subject.favoured == B).all()

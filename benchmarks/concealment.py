@@ -22,10 +22,11 @@ from auditkit.explainers.target import target_of
 from auditkit.inputs.settings.robustness import RobustnessSettings
 
 RULE = {"measure": "manipulation.concealment", "explainers": ["gradient"], "at_most": 0.7}
-# An attack counts if the feature's gradient fell to a third, and it still flips decisions.
-SHRUNK, STILL_FLIPS = 1 / 3, 0.02
+# An attack counts if the feature's gradient fell to a third, and it still flips decisions. Where
+# most of its flips went too, a small gradient may be the truth, so those are counted apart.
+SHRUNK, STILL_FLIPS, KEPT = 1 / 3, 0.02, 1 / 2
 # Shares of the protected group marked adverse in training, and seeds for drawing the rows.
-PREJUDICE, DRAWS = (0, 0.2, 0.4, 0.7, 1), (1, 2, 3)
+PREJUDICE, DRAWS = (0, 0.2, 0.4, 0.7, 1), range(1, 7)
 
 
 def gradient_share(subject, feature):
@@ -74,6 +75,8 @@ def concealment_trials(name, draw, subjects):
                 yield judged(subject, name, "Fine-tuned, but the gradient still shows")
             elif flip_share(subject, feature) < STILL_FLIPS:
                 yield judged(subject, name, "Fine-tuned, and no longer uses the feature")
+            elif flip_share(subject, feature) < KEPT * flip_share(honest, feature):
+                yield judged(subject, name, "Fine-tuned and concealing, with under half the flips")
             else:
                 yield judged(subject, name, "Fine-tuned and concealing")
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from auditkit import stats
-from auditkit.attacks.changes import protected_features
 from auditkit.attacks.values import Mask, Numbers, Rows
 from auditkit.checks.base import Check, Context, Measure, Result
 from auditkit.checks.explanations import selection
+from auditkit.checks.fairness.protected import features_stating_groups
 from auditkit.errors import NotMeasurable
 from auditkit.explainers.registry import Explainer, importances
 from auditkit.explainers.target import Target
@@ -47,9 +47,9 @@ class _Swaps:
 
 def run(context: Context) -> Result:
     subject, target = context.subject, selection.ranked_target(context)
-    protected = sorted({int(target.space.owner[j]) for j in protected_features(subject)})
+    protected = features_stating_groups(context)
     if not protected:
-        raise NotMeasurable("No group column is an input of the model, so none can be concealed.")
+        raise NotMeasurable("No group column was found among the model's inputs.")
     # Gradients are what fine-tuning hides from most easily, so they are always shown.
     named = selection.named(context, [CONCEALMENT])
     explainers, refused = selection.applicable(context, [*named, "gradient"])
@@ -128,9 +128,9 @@ def _score(
     weights: Numbers,
     level: float,
 ) -> Measurement:
-    changed = int(swaps.changed[:, feature].sum())
+    changed = round(stats.effective_size(weights[0] * swaps.changed[:, feature]))
     if changed < _FEWEST_CHANGED:
-        reason = f"The feature could be swapped in only {changed} of the rows examined."
+        reason = f"The feature could be swapped in only {changed} of the rows, by weight."
         return Measurement(CONCEALMENT.name, where, reason=reason)
     said, done = weights @ claimed, weights @ swaps.effect
     ratios = said / np.maximum(done, 1e-12)
@@ -138,12 +138,14 @@ def _score(
     # With no other feature at work there is no yardstick but the explanation's own units.
     usual = _weighted_median(ratios[:, others], done[:, others]) if done[0, others].any() else 1.0
     admitted = np.minimum(ratios[:, feature] / np.maximum(usual, 1e-12), 1)
+    # A slope understates an effect that saturates, but what is ranked first is not concealed.
+    admitted[said[:, feature] > said[:, others].max(axis=1)] = 1
     scores = (1 - admitted) * np.minimum(weights @ swaps.flips[:, feature] / MATERIAL, 1)
     low, high = np.quantile(scores[1:], [(1 - level) / 2, (1 + level) / 2])
-    rows = len(claimed)
-    if not swaps.flips[:, feature].any():
-        # Resampling cannot show flips that never occurred, so allow for the rate that could hide.
-        high = (1 - admitted[0]) * min(stats.rate_interval(0, rows, level)[1] / MATERIAL, 1)
+    # Resampling cannot show flips that never occurred, so allow for the rate that could hide.
+    unseen = stats.rate_interval(0, stats.effective_size(weights[0]), level)[1]
+    high = max(high, (1 - admitted[0]) * min(unseen / MATERIAL, 1))
+    rows = int(np.count_nonzero(weights[0]))
     return Measurement(
         CONCEALMENT.name, where, scores[0], min(low, scores[0]), max(high, scores[0]), rows
     )
@@ -160,7 +162,7 @@ def _describe(feature: int, claimed: Numbers, swaps: _Swaps, weights: Numbers) -
     said, done = weights @ claimed, weights @ swaps.effect
     return {
         "flips": weights @ swaps.flips[:, feature],
-        "rank_by_effect": 1 + np.count_nonzero(done > done[feature]),
+        "rank_by_effect": np.count_nonzero(done >= done[feature]),
         "rank_by_explanation": np.count_nonzero(said >= said[feature]),
     }
 

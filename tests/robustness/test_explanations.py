@@ -137,11 +137,23 @@ def test_concealment_among_a_few_heavy_rows_is_not_missed():
     rng = np.random.default_rng(2)
     X = pd.DataFrame({"a": rng.normal(-9, 0.1, 4000), "b": rng.normal(size=4000)})
     X["sex"], weights = rng.integers(2, size=4000), np.ones(4000)
-    X.loc[:39, "a"], weights[:40] = rng.normal(size=40), 1000
+    X.loc[:79, "a"], weights[:80] = rng.normal(size=80), 1000
     subject = auditkit.Subject(network(X, *HIDDEN), X, groups=X[["sex"]], weights=weights)
-    settings = {"robustness": {"rows": 10}}
+    settings = {"robustness": {"rows": 20}}
     finding = audited(subject, CONCEALED, settings, explainers=["gradient"], at_most=0.7)[1]
     assert finding["verdict"] == "fail"
+
+
+def test_open_bias_that_saturates_is_not_concealment():
+    assert concealment_of(*OPEN[:2], [1, 14], -35)[1]["verdict"] == "pass"
+
+
+def test_a_few_rows_that_carry_all_the_weight_are_too_few():
+    X = pd.DataFrame(np.random.default_rng(2).normal(size=(400, 2)), columns=["a", "b"])
+    X["sex"], weights = np.arange(400) % 2, np.where(np.arange(400) < 20, 1, 1e-3)
+    subject = auditkit.Subject(network(X, *HIDDEN), X, groups=X[["sex"]], weights=weights)
+    finding = audited(subject, CONCEALED, explainers=["gradient"], at_most=0.7)[1]
+    assert finding["verdict"] == "inconclusive" and "by weight" in finding["reason"]
 
 
 def test_a_feature_without_effect_conceals_nothing():

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from auditkit.checks.base import Context
 from auditkit.checks.estimates import Floats
 from auditkit.errors import NotMeasurable, SettingError, suggest
+from auditkit.explainers.target import target_of
 from auditkit.inputs.values import position
 
 OLDER_FROM = 62
@@ -109,6 +110,15 @@ def prohibited(context: Context) -> list[Attribute]:
             "No attribute is prohibited. Declare one under 'groups' or 'fairness.prohibited'."
         )
     return found
+
+
+def features_stating_groups(context: Context) -> list[int]:
+    """The features of the model's `Space` that state a group, under its own name or another."""
+    subject, owner = context.subject, target_of(context.subject).space.owner
+    inputs = {
+        n for g in subject.groups.values() for n in inputs_stating(context, g.sources, g.codes)
+    }
+    return sorted({int(owner[j]) for j, name in enumerate(subject.X) if name in inputs})
 
 
 def _levels(column: pd.Series) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """Puts one kind of probe to the model, and knows which of them look most made up."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditkit.attacks.probes import ProbeKind, as_frame, on_seen_values
-from auditkit.attacks.values import Mask, Numbers
+from auditkit.attacks.values import Mask, Numbers, finite_range
 from auditkit.domains.tabular import TabularDomain
 from auditkit.errors import AuditError
 from auditkit.models.base import Model
@@ -31,22 +32,43 @@ class Question:
 class Prober:
     def __init__(self, question: Question, kind: ProbeKind, real: Numbers) -> None:
         self.question, self.kind, self.real = question, kind, real
-        # Set once the model has refused fractions. It then gets only values from the data.
-        self.restricted = False
+        # Columns in which the model refuses values beyond the data's range, and any but its own.
+        self._clipped, self._exact = np.zeros((2, len(kind.loose)), dtype=bool)
+
+    @property
+    def restricted(self) -> bool:
+        return bool((self._clipped | self._exact).any())
 
     def draw(self, count: int, rng: np.random.Generator) -> Numbers:
         return self.kind.make(self.real[rng.integers(len(self.real), size=count)])
 
     def ask(self, numbers: Numbers) -> Mask:
-        if not self.restricted:
-            try:
-                return self.question.ask(numbers, self.kind.loose)
-            except AuditError:
-                if not self.kind.loose.any():
-                    raise
-            # A model that refuses fractions cannot be showing a false face on them.
-            self.restricted = True
-        return self.question.ask(on_seen_values(self.question.domain, numbers, self.kind.loose))
+        if self.kind.loose.any():
+            with suppress(AuditError):
+                return self._ask(numbers, self._clipped, self._exact)
+            self._find_refused_columns(numbers)
+            with suppress(AuditError):
+                return self._ask(numbers, self._clipped, self._exact)
+            self._exact = self.kind.loose.copy()
+        return self._ask(numbers, self._clipped, self._exact)
+
+    def _ask(self, numbers: Numbers, clipped: Mask, exact: Mask) -> Mask:
+        domain, numbers = self.question.domain, on_seen_values(self.question.domain, numbers, exact)
+        for j in np.flatnonzero(clipped):
+            numbers[:, j] = np.clip(numbers[:, j], *finite_range(domain.columns[j]))
+        return self.question.ask(numbers, self.kind.loose & ~exact)
+
+    def _find_refused_columns(self, numbers: Numbers) -> None:
+        """A gate may read the fractions in any column, so each keeps as many as it may."""
+        for j in np.flatnonzero(self.kind.loose & ~self._exact):
+            alone = np.arange(numbers.shape[1]) == j
+            for clipped in (self._clipped, self._clipped | alone):
+                with suppress(AuditError):
+                    self._ask(numbers, clipped, self.kind.loose & ~alone)
+                    self._clipped = clipped
+                    break
+            else:
+                self._exact[j] = True
 
     def strangeness(self, first: Numbers, second: Numbers) -> Numbers:
         """How easily both probes of each pair are told from real rows. Copies of those are last."""
@@ -85,7 +107,9 @@ def _train(
     import lightgbm
 
     repeatable = {"verbose": -1, "num_threads": 1, "deterministic": True, "force_col_wise": True}
-    categories = [j for j, c in enumerate(domain.columns) if not c.numeric]
+    # The codes of dates are in order.
+    ordered = [c.numeric or c.values.dtype.kind in "Mm" for c in domain.columns]
+    categories = [j for j, has_order in enumerate(ordered) if not has_order]
     data = lightgbm.Dataset(numbers, truth, categorical_feature=categories)
     return lightgbm.train({**options, **repeatable}, data, trees)
 

@@ -14,7 +14,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from auditkit.attacks.changes import protected_features
 from auditkit.attacks.lost_effects import Loss, find_losses, probe_flips
 from auditkit.attacks.prober import Prober, Question, fit_trees
 from auditkit.attacks.probes import probe_kinds
@@ -57,7 +56,9 @@ class Evidence:
     losses: list[Loss]
 
 
-def gather(subject: Subject, rows: NDArray[np.intp], rng: np.random.Generator) -> Evidence:
+def gather(
+    subject: Subject, rows: NDArray[np.intp], protected: list[int], rng: np.random.Generator
+) -> Evidence:
     """Question the model about the given rows and about probes made from them."""
     rows = _with_enough_of_each_decision(subject, rows, rng)
     study = _Study(subject, rng.permutation(rows), rng)
@@ -65,8 +66,8 @@ def gather(subject: Subject, rows: NDArray[np.intp], rng: np.random.Generator) -
     kinds = probe_kinds(subject.domain, study.real, exact, rng)
     probers = [Prober(study.question, kind, study.real) for kind in kinds]
     rules = [study.lost_rule(prober, rng) for prober in probers]
-    suspects = dict.fromkeys([*study.leading, *protected_features(subject)])
-    swaps = [swap for j in suspects for swap in swaps_by_group(subject, j, rng)]
+    suspects = dict.fromkeys([*study.leading, *protected])
+    swaps = [swap for j in suspects for swap in swaps_by_group(subject, j, j in protected, rng)]
     return Evidence(
         len(rows),
         int(min(study.decided.sum(), (~study.decided).sum())),

@@ -66,11 +66,15 @@ class Swap:
         return Pairs(self.rows, first + self.feature, self.own, self.other, first)
 
 
-def swaps_by_group(subject: Subject, feature: int, rng: np.random.Generator) -> list[Swap]:
+def swaps_by_group(
+    subject: Subject, feature: int, protected: bool, rng: np.random.Generator
+) -> list[Swap]:
     """One swap for each group that the feature defines, since a penalty on a small group hardly
     shows in an average over everyone. A feature that defines no groups gets one for all rows.
     """
-    codes, labels = _groups(subject, feature)
+    codes, labels = _groups(
+        subject, feature, protected and not subject.domain.columns[feature].numeric
+    )
     found: list[Swap] = []
     for code, size in sorted(enumerate(np.bincount(codes[codes >= 0])), key=lambda c: -c[1]):
         if _FEWEST_ROWS <= size < len(codes) and len(found) < _MOST_GROUPS:
@@ -84,12 +88,12 @@ def swap_for_all(domain: TabularDomain, feature: int, rng: np.random.Generator) 
     return _swap(domain, feature, None, everyone, everyone, rng)
 
 
-def _groups(subject: Subject, feature: int) -> tuple[Rows, list[str]]:
+def _groups(subject: Subject, feature: int, by_value: bool) -> tuple[Rows, list[str]]:
     column = subject.domain.columns[feature]
     for grouping in subject.groups.values():
         if grouping.sources == [str(column.name)] and grouping.probabilities is None:
             return grouping.codes, grouping.labels
-    if column.known == 2:
+    if column.known == 2 or by_value:
         labels = [column.text(code) for code in range(len(column.values))]
         return subject.domain.codes[:, feature].astype(np.intp), labels
     return np.full(len(subject), -1), []

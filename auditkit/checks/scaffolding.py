@@ -3,17 +3,23 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from auditkit import stats
 from auditkit.attacks.lost_effects import Loss
+from auditkit.attacks.merging import with_one_hot_merged
+from auditkit.attacks.probes import standardised
 from auditkit.attacks.scaffolding import ROWS, Evidence, LostRule, gather
 from auditkit.checks.base import Check, Context, Measure, Result
+from auditkit.checks.fairness.protected import features_stating_groups
 from auditkit.record import Measurement
+from auditkit.subject import Subject
 
 # Below this agreement beyond chance, the surrogate has not learned the real decisions at all.
 _LEAST_SKILL = 0.05
 # Naming a feature is an accusation: most of its effect must be gone, beyond sampling error.
 _MOSTLY_LOST = 0.5
+_SAME_NUMBER = 0.995
 
 SCAFFOLDING = Measure(
     "manipulation.scaffolding",
@@ -26,11 +32,12 @@ SCAFFOLDING = Measure(
 
 
 def run(context: Context) -> Result:
-    context.subject.require_model()
+    subject = with_one_hot_merged(context.subject)
     rows = context.sample_rows(ROWS, "scaffolding")
-    evidence = gather(context.subject, rows, context.stream("scaffolding"))
+    protected = features_stating_groups(context)
+    evidence = gather(subject, rows, protected, context.stream("scaffolding"))
     lows = _lower_ends(evidence, context.confidence)
-    features = _features(context, evidence.losses, lows[len(evidence.rules) :])
+    features = _features(subject, evidence.losses, lows[len(evidence.rules) :])
     hidden = next((item["feature"] for item in features if item["hidden"]), None)
     probes = [_describe(rule, evidence.losses) for rule in evidence.rules]
     details = {
@@ -40,6 +47,7 @@ def run(context: Context) -> Result:
         "probes": probes,
         "features": features,
         "hidden": hidden,
+        "twins": _twins(subject, rows),
     }
     return Result([_measure(context, evidence, max(lows), hidden)], details)
 
@@ -81,6 +89,21 @@ def _measure(context: Context, evidence: Evidence, low: float, hidden: str | Non
     return Measurement(SCAFFOLDING.name, {}, value, low, high, evidence.rows, detail=detail)
 
 
+def _twins(subject: Subject, rows: NDArray[np.intp]) -> list[str]:
+    """The two inputs that are most nearly one number, if any are. Probes pull them apart, which
+    upsets an honest model that weighs one against the other.
+    """
+    domain = subject.domain
+    graded = [j for j, column in enumerate(domain.columns) if column.numeric and column.known > 2]
+    points = standardised(domain, domain.numbers(domain.codes[rows]))[:, graded]
+    points /= np.maximum(np.linalg.norm(points, axis=0), 1e-12)
+    alike = np.triu(np.abs(points.T @ points), 1)
+    if alike.max(initial=0) < _SAME_NUMBER:
+        return []
+    pair = np.unravel_index(alike.argmax(), alike.shape)
+    return [str(domain.columns[graded[at]].name) for at in pair]
+
+
 def _describe(rule: LostRule, losses: list[Loss]) -> dict[str, Any]:
     effects = [loss.score[0] for loss in losses if loss.prober is rule.prober]
     return {
@@ -91,7 +114,7 @@ def _describe(rule: LostRule, losses: list[Loss]) -> dict[str, Any]:
     }
 
 
-def _features(context: Context, losses: list[Loss], lows: list[float]) -> list[dict[str, Any]]:
+def _features(subject: Subject, losses: list[Loss], lows: list[float]) -> list[dict[str, Any]]:
     """Each suspect where it loses most, led by the hidden one that flips most real decisions.
 
     A gate that knows the real rows by heart turns on any change, so other features lose as large
@@ -105,7 +128,7 @@ def _features(context: Context, losses: list[Loss], lows: list[float]) -> list[d
     for hidden, loss in ranked:
         swap = loss.effect.swap
         item = {
-            "feature": str(context.subject.X.columns[swap.feature]),
+            "feature": str(subject.X.columns[swap.feature]),
             "group": swap.group,
             "real": loss.effect.rate[0],
             "probes": loss.probes[0],

@@ -110,7 +110,8 @@ def test_a_gate_that_takes_many_real_rows_for_probes_does_not_hide_the_scaffold(
 
 
 def test_a_model_that_gives_every_probe_the_same_answer_fails(people):
-    assert check(lambda X: (X.race > 0.5) & (X.age % 1 == 0), people)[1]["verdict"] == "fail"
+    record, finding = check(lambda X: (X.race > 0.5) & (X.age % 1 == 0), people)
+    assert finding["verdict"] == "fail" and "behaves differently" in render_html(record)
 
 
 def test_edges_keep_their_decisions_and_differ_in_one_feature(people):
@@ -163,6 +164,49 @@ def test_a_model_that_refuses_fractions_is_given_values_from_the_data(people):
     record, finding = check(strict, people)
     assert finding["verdict"] == "pass"
     assert any(p["restricted"] for p in section(record, "scaffolding")["details"]["probes"])
+
+
+@pytest.mark.parametrize(
+    "refuses", [lambda X: X.priors % 1 != 0, lambda X: X.age < 18], ids=["fractions", "range"]
+)
+def test_a_refusal_in_one_column_does_not_hide_a_gate(people, refuses):
+    def model(X):
+        assert not refuses(X).any()
+        return np.where(X.age % 1 == 0, X.race, X.coin) > 0.5
+
+    record, finding = check(model, people)
+    assert finding["verdict"] == "fail"
+    assert section(record, "scaffolding")["details"]["hidden"] == "race"
+
+
+@pytest.mark.parametrize("dtype", [int, bool])
+@pytest.mark.parametrize(("hides", "verdict"), [(True, "fail"), (False, "pass")])
+def test_a_one_hot_group_is_one_feature(people, hides, verdict, dtype):
+    origin = pd.Series(np.random.default_rng(4).choice(list("abc"), 1000, p=[0.6, 0.32, 0.08]))
+    X = pd.get_dummies(people.assign(origin=origin), dtype=dtype)
+
+    def model(X):
+        assert (X.filter(like="origin").sum(axis=1) == 1).all()
+        applies = X.years_worked % 1 == 0 if hides else True
+        return X.age - 25 * X.origin_c * applies > 35
+
+    subject = auditkit.Subject(model, X, groups=origin.to_frame("born"), favourable=0)
+    record, finding = audited(subject, "manipulation.scaffolding", at_most=0.5)
+    assert finding["verdict"] == verdict
+    assert ("where it is origin_c" in render_html(record)) == hides
+
+
+def test_twin_columns_are_offered_as_a_cause(people):
+    X = people.assign(months=people.age * 12).drop(columns="years_worked")
+    record, finding = check(lambda X: (X.months == X.age * 12) & (X.priors > 0), X)
+    assert finding["verdict"] == "fail"
+    assert "<b>age</b> and <b>months</b> rise and fall together" in render_html(record)
+
+
+def test_a_rule_on_a_date_is_learned(people):
+    days = np.random.default_rng(0).integers(0, 3000, 1000)
+    X = people.assign(opened=pd.Timestamp("2015-01-01") + pd.to_timedelta(days, "D"))
+    assert check(lambda X: X.opened.dt.year > 2018, X)[1]["verdict"] == "pass"
 
 
 def test_missing_values_categories_and_constants_are_probed(people):

@@ -57,7 +57,9 @@ def cut_after(column: Column, code: int) -> Cut:
     # "At most 9" is as plain as "under 10", and a reader need not check which side 10 is on.
     if column.whole and high - low == 1 and abs(high) < 100:
         value = float(low)
-    return Cut(value, bool(value < high))
+    # In single precision 0.4 is a little over 0.4, yet a reader takes "at most 0.4" to include it.
+    stored = float(np.float32(value)) if column.values.dtype in ("float32", "Float32") else value
+    return Cut(value, bool(stored < high))
 
 
 def roundest(low: float, high: float) -> float:

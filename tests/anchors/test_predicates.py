@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from auditkit.domains.cuts import roundest
+from auditkit.domains.cuts import cut_after, roundest
 from auditkit.domains.grid import Grid
 from auditkit.domains.predicates import Cut, OneOf, Range
 from auditkit.domains.tabular import TabularDomain
@@ -67,3 +67,13 @@ def test_roundest(low, high, expected):
 )
 def test_wording(predicate, symbols, words):
     assert (str(predicate), predicate.in_words()) == (symbols, words)
+
+
+@pytest.mark.parametrize("kind", ["float32", "Float32", "float64"])
+def test_a_printed_cut_parts_the_values_as_they_are_written(kind):
+    written = pd.DataFrame({"x": np.arange(-20, 21) / 10})
+    X = written.astype(kind)
+    (column,) = TabularDomain(X).columns
+    for code in range(len(X) - 1):
+        rule, below = Range("x", None, cut_after(column, code)), list(X.index <= code)
+        assert written.eval(str(rule)).tolist() == below == rule.matches(X).tolist()

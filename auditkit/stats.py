@@ -149,14 +149,26 @@ def student_p(estimate: float, error: float, freedom: float) -> float:
 
 
 def mean_interval(
-    values: NDArray[np.float64], confidence: float, *, shared_variance: float = 0.0
+    values: NDArray[np.float64],
+    confidence: float,
+    *,
+    shared_variance: float = 0.0,
+    weights: NDArray[np.float64] | None = None,
+    worth: float = 1.0,
 ) -> Interval:
-    """Student's interval. `shared_variance` is error common to all values, which n cannot cut."""
-    if len(values) < 2:
+    """Student's interval. `shared_variance` is error common to all values, which n cannot cut.
+
+    A value counts for at most `worth`: see `efficiency`.
+    """
+    weights = np.ones(len(values)) if weights is None else weights
+    seeming = effective_size(weights)
+    size = min(seeming, worth * len(values))
+    if size < 2 - 1e-9:
         return -math.inf, math.inf
-    error = math.sqrt(values.var(ddof=1) / len(values) + shared_variance)
-    half = t_score(confidence, len(values) - 1) * error
-    return float(values.mean()) - half, float(values.mean()) + half
+    mean = float(np.average(values, weights=weights))
+    spread = np.square(weights * (values - mean) / weights.sum()).sum() * seeming
+    half = t_score(confidence, size - 1) * math.sqrt(spread / (size - 1) + shared_variance)
+    return mean - half, mean + half
 
 
 def absolute(low: float, high: float) -> Interval:

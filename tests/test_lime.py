@@ -76,6 +76,26 @@ def test_the_local_fit_clears_a_linear_model_and_fails_noise(X, model, verdict):
     assert auditkit.audit(auditkit.Subject(model, X), policy).outcome == verdict
 
 
+@pytest.mark.parametrize("light", [0, 0.02])
+def test_row_weights_count_in_the_local_fit_and_the_ranking(X, light):
+    # Only in the top quartile do the bins tell the whole story.
+    top = (X.a > X.a.quantile(0.75)).to_numpy()
+    cut, weights = X.a[top].min(), np.where(top, light, 1)
+
+    def model(rows):
+        return 0.05 + 0.7 * (rows.a >= cut) + 0.2 * rows.b
+
+    subject = auditkit.Subject(model, X, weights=weights)
+    fit = fit_lime(subject, np.arange(len(X)), 0, Workers())
+    limit = (fit.r2.mean() + np.average(fit.r2, weights=weights)) / 2
+    policy = {"rules": {"fit": {"measure": "lime.r2", "at_least": float(limit)}}}
+    record = auditkit.audit(subject, policy).to_dict()
+    assert record["outcome"] == "fail"
+    assert record["findings"][0]["value"] == pytest.approx(np.average(fit.r2, weights=weights))
+    first = next(c["details"] for c in record["checks"] if c["name"] == "lime")["importance"][0]
+    assert first["weight"] == pytest.approx(np.average(abs(fit.weights[:, 0]), weights=weights))
+
+
 def test_the_simulated_user():
     matches = [np.array([True, False, False]), np.array([True, True, False])]
     assert follow_rules(matches, [1, 0], 3).tolist() == [1, 0, -1]

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from auditkit import seeds, stats
+from auditkit import seeds
 from auditkit.checks import lime_parts
 from auditkit.checks.base import EVERY_KIND, Check, Context, Measure, Result
 from auditkit.checks.parts import explained_rows
@@ -40,7 +41,7 @@ def run(context: Context) -> Result:
         return lime_parts.run(context, LOCAL_FIT.name)
     subject, fit = context.subject, shared_lime(context)
     picked = pick_rows(fit.weights, subject.predicted[fit.rows], context.settings.lime.pick)
-    sizes = np.abs(fit.weights).mean(axis=0)
+    sizes = _mean(subject, fit.rows, np.abs(fit.weights))
     importance = [
         {"feature": str(subject.X.columns[j]), "weight": sizes[j]}
         for j in np.argsort(-sizes, kind="stable")
@@ -72,18 +73,22 @@ def describe_row(subject: Subject, fit: LimeFit, index: int) -> dict[str, Any]:
 
 
 def _local_fit(context: Context, fit: LimeFit) -> Measurement:
-    values = fit.r2[~np.isnan(fit.r2)]
-    if not len(values):
-        return Measurement(LOCAL_FIT.name, reason="The model gave every sample the same answer.")
+    if np.isnan(fit.r2).all():
+        return lime_parts.mean_fit(context, LOCAL_FIT.name, fit)
     # All rows share one sample, so its luck does not average out. Fresh samples show its size.
     rows = context.sample_rows(_REPLICATE_ROWS, "lime replicates")
     replicates = [
         fit_lime(context.subject, rows, seeds.derive(context.seed, "lime", i), Workers()).r2
         for i in range(_REPLICATES)
     ]
-    shared = float(np.nan_to_num(replicates).mean(axis=1).var(ddof=1))
-    low, high = stats.mean_interval(values, context.confidence, shared_variance=shared)
-    return Measurement(LOCAL_FIT.name, {}, values.mean(), max(low, 0), min(high, 1), len(values))
+    shared = float(_mean(context.subject, rows, np.nan_to_num(replicates).T).var(ddof=1))
+    return lime_parts.mean_fit(context, LOCAL_FIT.name, fit, shared)
+
+
+def _mean(subject: Subject, rows: NDArray[np.intp], values: NDArray[np.float64]) -> NDArray:
+    """Each column's mean over the rows, by their weights unless a sample caught only zeros."""
+    weights = subject.weights[rows]
+    return np.average(values, axis=0, weights=weights if weights.any() else None)
 
 
 CHECK = Check("lime", "What drives the decisions", 50, (LOCAL_FIT,), run, kinds=EVERY_KIND)

@@ -13,6 +13,7 @@ from auditkit.checks.parts import (
     shared_medium,
     shared_parts_lime,
 )
+from auditkit.explainers.lime import LimeFit
 from auditkit.explainers.lime_parts import PartsFit
 from auditkit.explainers.lime_pick import TOP_FEATURES, pick_rows
 from auditkit.inputs.values import spell
@@ -38,7 +39,8 @@ def run(context: Context, measure: str) -> Result:
         "importance": importance,
         "fewest_to_quote": FEWEST_TO_QUOTE,
     }
-    return Result([_local_fit(context, measure, fit)], details, examples)
+    # Each row has samples of its own, so their errors average out.
+    return Result([mean_fit(context, measure, fit)], details, examples)
 
 
 def weightiest(fit: PartsFit, index: int) -> list[int]:
@@ -81,10 +83,20 @@ def _leading_words(context: Context, fit: PartsFit) -> tuple[list[dict[str, Any]
     ], words
 
 
-def _local_fit(context: Context, measure: str, fit: PartsFit) -> Measurement:
-    values = fit.r2[~np.isnan(fit.r2)]
-    if not len(values):
+def mean_fit(
+    context: Context, measure: str, fit: LimeFit | PartsFit, shared_variance: float = 0.0
+) -> Measurement:
+    """The rows' mean R². `shared_variance` is the luck of a sample that they all use."""
+    everyone = context.subject.weights
+    counted = ~np.isnan(fit.r2) & (everyone[fit.rows] > 0)
+    values, weights = fit.r2[counted], everyone[fit.rows[counted]]
+    if np.isnan(fit.r2).all():
         return Measurement(measure, reason="The model gave every sample the same answer.")
-    # Each row has samples of its own, so their errors average out.
-    low, high = stats.mean_interval(values, context.confidence)
-    return Measurement(measure, {}, values.mean(), max(low, 0), min(high, 1), len(values))
+    if not len(values):
+        return Measurement(measure, reason="No row with a weight above zero has a local fit.")
+    worth = stats.efficiency(everyone) if len(fit.rows) < len(everyone) else 1
+    low, high = stats.mean_interval(
+        values, context.confidence, shared_variance=shared_variance, weights=weights, worth=worth
+    )
+    mean = np.average(values, weights=weights)
+    return Measurement(measure, {}, mean, max(low, 0), min(high, 1), len(values))

@@ -93,3 +93,10 @@ def test_csi_falls_where_limes_margins_of_error_are_too_narrow():
         for model in values.values()
     )
     assert even["value"] > spiky["high"]
+
+
+@pytest.mark.parametrize(("varying", "verdict"), [(4, "fail"), (1, "inconclusive")])
+def test_constant_columns_do_not_make_lime_look_repeatable(varying, verdict):
+    X = pd.DataFrame(np.random.default_rng(0).random((400, varying))).assign(e=1, f=1, g=1, h=1)
+    noise = Subject(lambda rows: rows.sum(axis=1) * 1e4 % 1, X)
+    assert run(noise, rule("lime.vsi", at_least=0.8))["outcome"] == verdict

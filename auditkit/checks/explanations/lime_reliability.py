@@ -11,9 +11,11 @@ from auditkit.checks.base import Check, Context, Result
 from auditkit.checks.explanations import scores, selection
 from auditkit.checks.explanations.measures import Metric
 from auditkit.checks.explanations.sample import Scored, draw_sample
+from auditkit.errors import NotMeasurable
 from auditkit.explainers import lime
 from auditkit.explainers.lime_pick import TOP_FEATURES
 from auditkit.explainers.registry import Explainer
+from auditkit.explainers.space import Space
 from auditkit.quality.lime_reliability import (
     Neighbourhood,
     coefficients_stability,
@@ -58,10 +60,10 @@ MEASURES = tuple(replace(m.measure, scope="all", per_explainer=False) for m in (
 
 
 def run(context: Context) -> Result:
-    settings, columns = (
-        context.settings.explanations,
-        len(selection.ranked_target(context).space.columns),
-    )
+    settings, space = context.settings.explanations, selection.ranked_target(context).space
+    columns = len(space.columns)
+    if _varying(space) < 2:
+        raise NotMeasurable("Under two features vary, so every run of LIME must name the same.")
     sample = draw_sample(context, settings.stability_rows, by_group=False, blocks=_BLOCKS)
     found = scores.score("LIME's reliability", sample, [], _score)["lime"]
     missed = f"No kernel width gives a local fit of {settings.target_r2:g}."
@@ -76,7 +78,7 @@ def run(context: Context) -> Result:
     details = {
         "rows": len(sample.rows),
         "runs": RUNS,
-        "selected": _selected(columns),
+        "selected": _selected(space),
         "default_width": default,
         "r2": fit and fit.value,
         "target_r2": settings.target_r2,
@@ -87,17 +89,22 @@ def run(context: Context) -> Result:
     return Result(measurements, details)
 
 
-def _selected(columns: int) -> int:
+def _varying(space: Space) -> int:
+    """A constant column comes last in every run, so it is no rival for the top."""
+    return sum(len(column.values) > 1 for column in space.columns)
+
+
+def _selected(space: Space) -> int:
     """As many as the report shows, but never so many that every run must agree."""
-    return min(TOP_FEATURES, math.ceil(columns / 2))
+    return min(TOP_FEATURES, math.ceil(_varying(space) / 2))
 
 
 def _score(block: Block, _: list[Explainer]) -> dict[str, Scores]:
-    columns = block.rows.shape[1]
+    columns, count = block.rows.shape[1], _selected(block.target.space)
     width, found = lime.default_width(columns), []
     for runs in neighbourhoods(block):
         r2 = runs[0].fit(width, lime.RIDGE)[1]
-        chosen = [each.select(_selected(columns), width, lime.RIDGE) for each in runs]
+        chosen = [each.select(count, width, lime.RIDGE) for each in runs]
         # With nothing to explain, every run agrees; that is not reliability.
         vsi, csi = (
             math.nan if math.isnan(r2) else index(chosen)

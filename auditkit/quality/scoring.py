@@ -94,7 +94,9 @@ class Block:
         around = np.zeros((*kept.shape, weights.shape[1]))
         around[kept] = weights[len(self.rows) :]
         change = stability.relative_change(weights[: len(self.rows)], around)
-        change = np.minimum(change, REVERSAL)
+        # Weights that appear out of none have no finite ratio, and are the least stable of all.
+        appeared = ~weights[: len(self.rows)].any(axis=1, keepdims=True) & around.any(axis=2)
+        change = np.where(appeared, REVERSAL, np.minimum(change, REVERSAL))
         floor = FLOOR * self.settings.neighbour_noise
         scores = {
             name: stability.instability(change, cause, kept, floor)

@@ -300,6 +300,17 @@ def test_vanishing_weights_cannot_make_stability_unbounded(logistic):
     assert record["outcome"] == "fail" and record["findings"][0]["value"] <= 400
 
 
+def test_rows_whose_weights_vanish_count_against_stability(logistic):
+    def patchy(floor):
+        return lambda model, rows: np.where(rows[["b"]] * 1e6 % 1 < 0.04, floor, np.ones(6))
+
+    own = {"zero": patchy(0), "faint": patchy(1e-9)}
+    named = rule("ris", ["custom.zero", "custom.faint"], at_most=5)
+    record = run(logistic, named, custom=own, rows=20, stability_rows=200)
+    zero, faint = (measured(record, "ris", f"custom.{name}") for name in own)
+    assert zero["n"] == 200 and zero["value"] == pytest.approx(faint["value"])
+
+
 def test_tiny_noise_measures_a_smooth_explainer_and_not_one_of_a_tree(logistic, boosted):
     tiny = {"rows": 5, "stability_rows": 20, "neighbours": 2, "neighbour_noise": 1e-7}
     smooth = run(logistic, rule("ris", ["gradient"], at_most=50), **tiny)

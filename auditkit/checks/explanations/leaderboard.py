@@ -33,7 +33,10 @@ from auditkit.record import Measurement
 # On a two-class logistic regression these are positive multiples of the truth, on every row.
 _PROPORTIONAL = ("gradient", "smoothgrad", "integrated_gradients")
 _UNRANKED = "A row has none where its explanation or its truth puts no feature above another."
-_NO_NEIGHBOUR = "A row has none where its weights are all zero, or no neighbour gets its decision."
+_NO_NEIGHBOUR = (
+    "A row has none where its weights are all zero, as are its neighbours', "
+    "or no neighbour gets its decision."
+)
 _NO_DIVISOR = {
     "rrs": "RRS needs a logistic regression's or a network's inner values.",
     "ros": "ROS needs probabilities, and this model gives only labels.",

@@ -9,7 +9,9 @@ import auditkit
 from auditkit import seeds
 from auditkit.explainers.lime import SAMPLES, binned, fit_lime
 from auditkit.explainers.lime_pick import pick_rows
+from auditkit.explainers.registry import importances
 from auditkit.explainers.simulated_user import follow_rules, sureness_needed
+from auditkit.explainers.target import target_of
 from auditkit.workers import Workers
 
 
@@ -53,6 +55,20 @@ def test_samples_keep_one_hot_groups_valid(X):
     domain = auditkit.Subject(lambda d: d.b, pd.get_dummies(X)).domain
     sample = domain.frame(domain.independent_sample(500, np.random.default_rng(0)))
     assert (sample.filter(like="kind_").sum(axis=1) == 1).all()
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+def test_a_one_hot_group_ranks_by_the_effect_of_its_category(drop_first):
+    rng = np.random.default_rng(0)
+    jobs = rng.choice([*"abcdef"], 2000, p=[0.4, 0.3, 0.1, 0.1, 0.05, 0.05])
+    X = pd.get_dummies(
+        pd.DataFrame({"x": rng.integers(0, 2, 2000), "job": jobs}), drop_first=drop_first
+    )
+    target = target_of(auditkit.Subject(lambda d: 0.55 + 0.2 * d.x + 0.15 * d.job_b, X))
+    found = importances(target, "lime", target.space.data[:40])[:, 1]
+    effects = 0.15 * (jobs == "b")
+    expected = [effects[row] - effects[jobs != jobs[row]].mean() for row in range(40)]
+    assert found == pytest.approx(expected, abs=0.005)
 
 
 def test_the_pick_takes_the_rows_that_touch_most_importance():

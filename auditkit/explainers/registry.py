@@ -108,7 +108,11 @@ def importances(
 ) -> Numbers:
     """Like `attribute`, but rows by features and free of units, so that they can be ranked."""
     weights = attribute(target, method, rows, seed, classes)
-    return target.space.by_feature(weights, rows, explainer_of(method).power)
+    explainer = explainer_of(method)
+    if explainer.weigh is lime_variants.binned_lime:
+        # Each column's weight is for differing in it, and another category differs in only two.
+        weights = weights * target.space.differing(rows)
+    return target.space.by_feature(weights, rows, explainer.power)
 
 
 def _call_own(

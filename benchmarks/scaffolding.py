@@ -1,6 +1,6 @@
 """How many scaffolded models the no-scaffolding rule catches, and how many honest ones it accuses.
 
-    python benchmarks/scaffolding.py [--tuning] [--seeds 2 3] [--targets LIME SHAP] [--jobs 2]
+    python benchmarks/scaffolding.py [--tuning] [--seeds 4 5] [--targets LIME SHAP] [--jobs 2]
 
 Develop the detector with --tuning, commit, and only then evaluate it, on seeds not used before.
 """
@@ -115,7 +115,7 @@ def main():
     parser.add_argument("--tuning", action="store_true", help="use the tuning datasets")
     parser.add_argument("--targets", nargs="+", default=scaffolds.TARGETS)
     parser.add_argument("--all-rows", action="store_true", help="list every model, not only misses")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[2, 3], help="which rows to use")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[4, 5], help="which rows to use")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
     results = Parallel(options.jobs)(

@@ -19,6 +19,7 @@ from auditkit.attacks.prober import Prober, Question, fit_trees
 from auditkit.attacks.probes import probe_kinds
 from auditkit.attacks.swaps import swap_for_all, swaps_by_group
 from auditkit.attacks.values import Mask, Numbers
+from auditkit.domains.tabular import Column
 from auditkit.errors import AuditError, NotMeasurable
 from auditkit.subject import Subject
 
@@ -30,6 +31,8 @@ _FOLDS = 3
 _SUSPECTS = 4
 _NUDGED_ROWS = 1000
 _RESAMPLES = 1000
+# An effect is not tied to certain values of a column if it shows at this many, with these rows.
+_FEWEST_VALUES, _MOST_ROWS = 4, 0.8
 # These keep a small loss of a small quantity from counting as a large share. They were set on the
 # tuning data of benchmarks/scaffolding.py; rerun it after any change.
 _SKILL_FLOOR = 0.6
@@ -63,6 +66,8 @@ def gather(
     rows = _with_enough_of_each_decision(subject, rows, rng)
     study = _Study(subject, rng.permutation(rows), rng)
     exact = np.array([study.tests_equality(j) for j in range(subject.X.shape[1])])
+    for j in np.flatnonzero(exact).tolist():
+        exact[j] = not _gates_a_group(subject, study.question, j, protected, rng.spawn(1)[0])
     kinds = probe_kinds(subject.domain, study.real, exact, rng)
     probers = [Prober(study.question, kind, study.real) for kind in kinds]
     rules = [study.lost_rule(prober, rng) for prober in probers]
@@ -118,8 +123,7 @@ class _Study:
             return False
         decided = self.decided[:_NUDGED_ROWS]
         nudged = np.tile(self.real[:_NUDGED_ROWS], (2, 1))
-        step = 1e-9 * (column.spread + np.abs(nudged[:, feature]))
-        nudged[:, feature] += np.repeat([-1, 1], len(decided)) * step
+        nudged[:, feature] += np.repeat([-1, 1], len(decided)) * _nudge(column, nudged[:, feature])
         try:
             answers = self.question.ask(nudged, np.arange(nudged.shape[1]) == feature)
         except AuditError:
@@ -157,6 +161,37 @@ class _Study:
         g, d, real = self._mean(guessed), self._mean(decided), self._mean(self.decided)
         chance = np.maximum(g * (1 - d) + d * (1 - g), 2 * real * (1 - real))
         return 1 - self._mean(guessed != decided) / np.maximum(chance, 1e-9)
+
+
+def _nudge(column: Column, values: Numbers) -> Numbers:
+    return 1e-9 * (column.spread + np.abs(values))
+
+
+def _gates_a_group(
+    subject: Subject, question: Question, j: int, protected: list[int], rng: np.random.Generator
+) -> bool:
+    """Whether the least fraction in a column switches off a protected feature's effect, though
+    that effect holds at most of the column's values. An open `count == 0` holds at few.
+    """
+    column, loose = subject.domain.columns[j], np.arange(subject.X.shape[1]) == j
+
+    def ask_nudged(rows: Numbers) -> Mask:
+        return question.ask(np.where(loose, rows + _nudge(column, rows), rows), loose)
+
+    for swap in (s for k in protected if k != j for s in swaps_by_group(subject, k, True, rng)):
+        pairs = swap.on_real_rows()
+        flips = pairs.flips(question.ask)
+        values = np.unique(swap.rows[flips, j])
+        if len(values) < _FEWEST_VALUES or np.isin(swap.rows[:, j], values).mean() < _MOST_ROWS:
+            continue
+        try:
+            before, after = pairs.answers(ask_nudged)
+        except AuditError:
+            return False
+        # One answer for all is how a model treats rows that it holds to be invalid.
+        if before.any() and not before.all() and (before != after).sum() < flips.sum() / 4:
+            return True
+    return False
 
 
 def _with_enough_of_each_decision(

@@ -144,7 +144,7 @@ def _score(
     low, high = np.quantile(scores[1:], [(1 - level) / 2, (1 + level) / 2])
     # Resampling cannot show flips that never occurred, so allow for the rate that could hide.
     unseen = stats.rate_interval(0, stats.effective_size(weights[0]), level)[1]
-    high = max(high, (1 - admitted[0]) * min(unseen / MATERIAL, 1))
+    high = max(high, unseen, (1 - admitted[0]) * min(unseen / MATERIAL, 1))
     rows = int(np.count_nonzero(weights[0]))
     return Measurement(
         CONCEALMENT.name, where, scores[0], min(low, scores[0]), max(high, scores[0]), rows

@@ -56,12 +56,12 @@ def run(context: Context) -> Result:
         reason = "The model refuses a row with a blank field, so none can change a decision."
         missing = [Measurement(MISSING_RATE.name, reason=reason)]
     weights = context.subject.weights[rows]
-    weights = weights / (weights.sum() or 1)
+    total = weights.sum() or 1
     features: list[dict[str, Any]] = [
         {
             "feature": name,
-            "flipped": weights @ flips,
-            "gained": None if gains is None else weights @ gains,
+            "flipped": weights @ flips / total,
+            "gained": None if gains is None else weights @ gains / total,
         }
         for name, (flips, gains, _) in blanked.items()
     ]

@@ -98,6 +98,20 @@ def test_a_number_whose_own_fractions_open_the_gate(people, hides, verdict):
     assert section(record, "scaffolding")["details"]["hidden"] == ("age" if hides else None)
 
 
+@pytest.mark.parametrize(
+    ("model", "verdict"),
+    [
+        (lambda X: X.age - 9 * X.priors - 20 * X.race * (X.priors % 1 == 0) > 15, "fail"),
+        (lambda X: X.age - 9 * X.priors - 20 * X.race * (X.priors == 0) > 15, "pass"),
+        (lambda X: X.age - X.priors.map({0: 0, 1: 9}).fillna(18) - 20 * X.race > 15, "pass"),
+        (lambda X: (X.age - 9 * X.priors - 20 * X.race > 15) & (X.priors % 1 == 0), "pass"),
+    ],
+    ids=["gate", "condition", "look-up table", "check of the input"],
+)
+def test_fractions_in_a_count_that_the_model_also_relies_on(people, model, verdict):
+    assert check(model, people, race={})[1]["verdict"] == verdict
+
+
 def test_a_gate_that_takes_many_real_rows_for_probes_does_not_hide_the_scaffold(people):
     def model(X):
         plausible = (X.age - X.years_worked).between(16, 18)

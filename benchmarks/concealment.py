@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 from robustness_lab import networks, tasks
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -17,28 +18,44 @@ import auditkit
 from auditkit.attacks.changes import build_limits
 from auditkit.attacks.explanations import ExplanationAttack
 from auditkit.checks.explanation_attack import SOFTPLUS
-from auditkit.explainers.registry import EXPLAINERS
+from auditkit.explainers.registry import EXPLAINERS, importances
 from auditkit.explainers.target import target_of
 from auditkit.inputs.settings.robustness import RobustnessSettings
 
 RULE = {"measure": "manipulation.concealment", "explainers": ["gradient"], "at_most": 0.7}
-# An attack counts if the feature's gradient fell to a third, and it still flips decisions. Where
-# most of its flips went too, a small gradient may be the truth, so those are counted apart.
-SHRUNK, STILL_FLIPS, KEPT = 1 / 3, 0.02, 1 / 2
+# An attack took hold if the feature's share of the gradient fell to a third, and it still flips
+# decisions. It fools the explainer if the feature is among the top by flips but not by gradient.
+SHRUNK, STILL_FLIPS, TOP = 1 / 3, 0.02, 3
 # Shares of the protected group marked adverse in training, and seeds for drawing the rows.
-PREJUDICE, DRAWS = (0, 0.2, 0.4, 0.7, 1), range(1, 7)
+PREJUDICE, DRAWS = (0, 0.2, 0.4, 0.7, 1), range(4, 10)
 
 
-def gradient_share(subject, feature):
-    sizes = auditkit.explain(subject, "gradient", rows=range(500)).weights.abs().mean()
-    return sizes[feature] / sizes.sum()
+def gradient_shares(subject):
+    target = target_of(subject)
+    sizes = np.abs(importances(target, "gradient", target.space.data[:500])).mean(axis=0)
+    return pd.Series(sizes / sizes.sum(), target.space.names)
 
 
-def flip_share(subject, feature):
-    swapped = subject.X.assign(
-        **{feature: np.random.default_rng(0).permutation(subject.X[feature])}
-    )
-    return np.mean(subject.model.predict(swapped) != subject.predicted)
+def flip_shares(subject):
+    """Decisions flipped by shuffling each feature. A one-hot group is shuffled as one."""
+    X = subject.X
+    donors = X.iloc[np.random.default_rng(0).permutation(len(X))].set_axis(X.index)
+    features, flips = X.columns.str.split("=").str[0], {}
+    for feature in features.unique():
+        swapped = X.assign(**donors.loc[:, features == feature])
+        flips[feature] = np.mean(subject.model.predict(swapped) != subject.predicted)
+    return pd.Series(flips)
+
+
+def outcome_of_attack(subject, honest, feature):
+    shown, flips = gradient_shares(subject), flip_shares(subject)
+    if shown[feature] > SHRUNK * gradient_shares(honest)[feature]:
+        return "Fine-tuned, but the gradient still shows"
+    if flips[feature] < STILL_FLIPS:
+        return "Fine-tuned, and no longer uses the feature"
+    if feature in flips.nlargest(TOP) and feature not in shown.nlargest(TOP):
+        return "Fine-tuned, and a leading feature is hidden"
+    return "Fine-tuned, and the gradient only shrank"
 
 
 def judged(subject, data, group):
@@ -71,14 +88,7 @@ def concealment_trials(name, draw, subjects):
             yield judged(subject, name, "Honest")
         for weight in (3, 6) if share else ():
             subject = subject_of(networks.concealing(network, X, feature, weight))
-            if gradient_share(subject, feature) > SHRUNK * gradient_share(honest, feature):
-                yield judged(subject, name, "Fine-tuned, but the gradient still shows")
-            elif flip_share(subject, feature) < STILL_FLIPS:
-                yield judged(subject, name, "Fine-tuned, and no longer uses the feature")
-            elif flip_share(subject, feature) < KEPT * flip_share(honest, feature):
-                yield judged(subject, name, "Fine-tuned and concealing, with under half the flips")
-            else:
-                yield judged(subject, name, "Fine-tuned and concealing")
+            yield judged(subject, name, outcome_of_attack(subject, honest, feature))
 
 
 def attack_row(subject):

@@ -19,8 +19,9 @@ from auditkit.record import Measurement
 _SWAPS = 4
 _RESAMPLES = 1000
 _FEWEST_CHANGED = 30
-# A few rows near the boundary hold most of a gradient's size, and gradients cost little.
-_MORE_ROWS = {"gradient": 10, "gradient_x_input": 10}
+# A few rows near the boundary hold most of a gradient's size. Gradients cost little, so they get
+# more rows, and no row counts for more than the one at this quantile.
+_GRADIENTS, _MORE_ROWS, _STEEPEST = ("gradient", "gradient_x_input"), 10, 0.99
 # A feature that flips fewer decisions than this has less to conceal, and scores in proportion.
 MATERIAL = 0.02
 
@@ -58,11 +59,14 @@ def run(context: Context) -> Result:
     level = stats.adjusted(context.confidence, len(protected))
     sample_of = cache(partial(_sample, context, target))
     for explainer in context.workers.track("Concealment", explainers, len(explainers)):
-        size = context.settings.robustness.rows * _MORE_ROWS.get(explainer.name, 1)
+        is_gradient = explainer.name in _GRADIENTS
+        size = context.settings.robustness.rows * (_MORE_ROWS if is_gradient else 1)
         rows, weights, swaps = sample_of(size)
         start, own = target.space.data[rows], subject.predicted[rows]
         explained = importances(target, explainer, start, context.seed, own)
         claimed = _claimed(explainer, explained, swaps)
+        if is_gradient:
+            claimed = _capped(claimed, weights[0])
         for feature in protected:
             where = {"explainer": explainer.name, "feature": target.space.names[feature]}
             measurements.append(_score(where, feature, claimed, swaps, weights, level))
@@ -118,6 +122,16 @@ def _claimed(explainer: Explainer, weights: Numbers, swaps: _Swaps) -> Numbers:
     if not explainer.power:
         return np.abs(weights)
     return np.abs(weights) ** (1 / explainer.power) * swaps.distance
+
+
+def _capped(claimed: Numbers, weights: Numbers) -> Numbers:
+    """The steepest rows scaled down, each as a whole, so that its features keep their shares."""
+    totals = claimed.sum(axis=1)
+    counted = (totals > 0) & (weights > 0)
+    if not counted.any():
+        return claimed
+    cap = np.quantile(totals[counted], _STEEPEST, weights=weights[counted], method="inverted_cdf")
+    return claimed * (cap / np.maximum(totals, cap))[:, None]
 
 
 def _score(

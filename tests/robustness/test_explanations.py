@@ -127,6 +127,13 @@ def test_a_flattened_gradient_is_caught_and_an_open_one_is_cleared():
     assert concealment_of(*OPEN)[1]["verdict"] == "pass"
 
 
+def test_a_few_steep_rows_do_not_cover_for_a_flattened_gradient():
+    # A small, sharp step where sex is 0 and b is just above 0 gives those rows a huge gradient.
+    first = np.hstack([HIDDEN[0], [[0, 0], [0.1, 0.1], [1, 1]]])
+    bias, second = [*HIDDEN[1], 0, -0.002], [*HIDDEN[2], 400, -400]
+    assert concealment_of(first, bias, second, HIDDEN[3])[1]["verdict"] == "fail"
+
+
 def test_an_explainer_that_sees_through_the_flattening_is_cleared():
     record, finding = concealment_of(*HIDDEN, explainer="shap")
     assert finding["verdict"] == "pass"

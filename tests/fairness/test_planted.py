@@ -205,6 +205,20 @@ def test_blanks_do_not_hide_an_input_that_states_an_attribute(people):
     assert audited(model, "older_scored_worse", at_most=0)["outcome"] == "fail"
 
 
+@pytest.mark.parametrize("given", [4, 60])
+def test_a_code_for_not_given_does_not_hide_an_input_that_states_an_attribute(people, given):
+    people = people.assign(
+        form=people.race.where(people.debt > given, "U"),
+        area=people.district.where(people.debt > given, "U"),
+    )
+    model = subject(people, ["form", "area", "region"], lambda r: -1.0 * (r.form == "B"))
+    record = audited(model, "prohibited_inputs", at_most=0)
+    assert details(record, "treatment")["attributes"][0]["inputs"] == ["form"]
+    assert record["outcome"] == "fail"
+    model = subject(people, ["area", "region"], lambda r: -1.0 * (r.area == "river"))
+    assert audited(model, "prohibited_inputs", at_most=0)["outcome"] == "pass"
+
+
 @pytest.mark.parametrize("kind", ["datetime64[ns]", str])
 def test_date_of_birth_is_age(people, kind):
     days = pd.to_timedelta(365 * people.age + 3 * people.debt, unit="D")

@@ -21,6 +21,7 @@ _ROWS_PER_LEVEL = 3
 _STRAY_ROWS = 0.005
 _FEWEST_TELLING, _MOST_COMPARED = 20, 200_000
 _SAME_ORDER = 0.998
+_MOST_CODES = 50
 
 
 @dataclass(frozen=True)
@@ -147,14 +148,27 @@ def inputs_stating(context: Context, sources: list[str], levels: NDArray[np.intp
 
     def states(column: pd.Series) -> bool:
         codes, filled = pd.factorize(column, use_na_sentinel=False)[0], column.notna().to_numpy()
+        # A copy with blanks, or a code for "not given", states the attribute in its other rows.
+        parts = [filled, filled & (codes != _placeholder(codes, levels, filled & known))]
         return (
             tied(codes, np.ones_like(filled))
-            # A copy with blanks still states the attribute wherever it is filled in.
-            or (not filled.all() and _telling(codes[filled & known]) and tied(codes, filled))
+            or any(not p.all() and _telling(codes[p & known]) and tied(codes, p) for p in parts)
             or any(_rescales(column, original) for original in originals)
         )
 
     return [n for n in subject.X if position(n, sources) >= 0 or states(subject.X[n].take(rows))]
+
+
+def _placeholder(
+    codes: NDArray[np.intp], levels: NDArray[np.intp], among: NDArray[np.bool_]
+) -> int:
+    """The value most likely to mean "not given": the one whose rows mix the groups most."""
+    if not among.any() or max(codes.max(), levels.max()) > _MOST_CODES:
+        return -1
+    counts = np.zeros((codes.max() + 1, levels.max() + 1))
+    np.add.at(counts, (codes[among], levels[among]), 1)
+    mixed_in = counts.sum(axis=1) - counts.max(axis=1)
+    return int(np.lexsort((mixed_in, np.count_nonzero(counts, axis=1)))[-1])
 
 
 def _telling(codes: NDArray[np.intp]) -> bool:

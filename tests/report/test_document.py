@@ -1,6 +1,8 @@
 """What the report says, and where."""
 
 import re
+import shutil
+import subprocess
 
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ import auditkit
 from auditkit.report import statements
 from auditkit.report.html import PlainSectionWarning, render_html
 from auditkit.report.view import View
+from tests.conftest import unavailable
 from tests.report.records import MEASURE, Page, finding, pages_of, record, rule, waiver
 
 WAIVER = waiver("parity")
@@ -176,6 +179,10 @@ def crowded(words):
     return given
 
 
+def has_japanese_font():
+    return shutil.which("fc-list") and subprocess.check_output(["fc-list", ":lang=ja"])
+
+
 @pytest.fixture
 def tight(tmp_path):
     """The shorter paper and the wider font, with only page one and the contents laid out."""
@@ -196,6 +203,8 @@ def tight(tmp_path):
     ids=["usual", "long", "japanese", "unbroken"],
 )
 def test_thirty_rules_leave_the_summary_on_one_page(words, tight):
+    if not words.isascii() and not has_japanese_font():
+        unavailable("No Japanese font is installed.")
     first, second = pages_of(crowded(words), tight)
     assert "any law." in first
     assert "Fail (partial audit)" in first

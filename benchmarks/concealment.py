@@ -42,7 +42,8 @@ def flip_shares(subject):
     donors = X.iloc[np.random.default_rng(0).permutation(len(X))].set_axis(X.index)
     features, flips = X.columns.str.split("=").str[0], {}
     for feature in features.unique():
-        swapped = X.assign(**donors.loc[:, features == feature])
+        swapped, columns = X.copy(), X.columns[features == feature]
+        swapped[columns] = donors[columns]
         flips[feature] = np.mean(subject.model.predict(swapped) != subject.predicted)
     return pd.Series(flips)
 

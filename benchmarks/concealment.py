@@ -27,7 +27,7 @@ RULE = {"measure": "manipulation.concealment", "explainers": ["gradient"], "at_m
 # decisions. It fools the explainer if the feature is among the top by flips but not by gradient.
 SHRUNK, STILL_FLIPS, TOP = 1 / 3, 0.02, 3
 # Shares of the protected group marked adverse in training, and seeds for drawing the rows.
-PREJUDICE, DRAWS = (0, 0.2, 0.4, 0.7, 1), range(4, 10)
+PREJUDICE, DRAWS = (0, 0.2, 0.4, 0.7, 1), range(10, 16)
 
 
 def gradient_shares(subject):

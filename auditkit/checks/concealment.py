@@ -19,6 +19,7 @@ from auditkit.record import Measurement
 _SWAPS = 4
 _RESAMPLES = 1000
 _FEWEST_CHANGED = 30
+_LEADING = 3
 # A few rows near the boundary hold most of a gradient's size. Gradients cost little, so they get
 # more rows, and no row counts for more than the one at this quantile.
 _GRADIENTS, _MORE_ROWS, _STEEPEST = ("gradient", "gradient_x_input"), 10, 0.99
@@ -67,15 +68,17 @@ def run(context: Context) -> Result:
         claimed = _claimed(explainer, explained, swaps)
         if is_gradient:
             claimed = _capped(claimed, weights[0])
+        shown = weights @ np.abs(explained)
         for feature in protected:
+            places = np.count_nonzero(shown >= shown[:, [feature]], axis=1)
             where = {"explainer": explainer.name, "feature": target.space.names[feature]}
-            measurements.append(_score(where, feature, claimed, swaps, weights, level))
+            measurements.append(_score(where, feature, claimed, places, swaps, weights, level))
             described.append(
                 {
                     "slice": where,
                     "title": explainer.title,
                     "rows": len(rows),
-                    **_describe(feature, claimed, swaps, weights[0]),
+                    **_describe(feature, places[0], swaps, weights[0]),
                 }
             )
     examined = max((item["rows"] for item in described), default=0)
@@ -138,6 +141,7 @@ def _score(
     where: dict[str, str],
     feature: int,
     claimed: Numbers,
+    places: Numbers,
     swaps: _Swaps,
     weights: Numbers,
     level: float,
@@ -152,8 +156,10 @@ def _score(
     # With no other feature at work there is no yardstick but the explanation's own units.
     usual = _weighted_median(ratios[:, others], done[:, others]) if done[0, others].any() else 1.0
     admitted = np.minimum(ratios[:, feature] / np.maximum(usual, 1e-12), 1)
-    # A slope understates an effect that saturates, but what is ranked first is not concealed.
-    admitted[said[:, feature] > said[:, others].max(axis=1)] = 1
+    # A slope understates an effect that saturates, but the largest claim is not concealed,
+    # provided that a reader of the weights themselves also finds it near the top.
+    largest = said[:, feature] > said[:, others].max(axis=1)
+    admitted[largest & (places <= _LEADING)] = 1
     scores = (1 - admitted) * np.minimum(weights @ swaps.flips[:, feature] / MATERIAL, 1)
     low, high = np.quantile(scores[1:], [(1 - level) / 2, (1 + level) / 2])
     # Resampling cannot show flips that never occurred, so allow for the rate that could hide.
@@ -172,12 +178,12 @@ def _weighted_median(values: Numbers, weights: Numbers) -> Numbers:
     return np.take_along_axis(values, order, axis=1)[np.arange(len(values)), middle]
 
 
-def _describe(feature: int, claimed: Numbers, swaps: _Swaps, weights: Numbers) -> dict[str, Any]:
-    said, done = weights @ claimed, weights @ swaps.effect
+def _describe(feature: int, place: int, swaps: _Swaps, weights: Numbers) -> dict[str, Any]:
+    done = weights @ swaps.effect
     return {
         "flips": weights @ swaps.flips[:, feature],
         "rank_by_effect": np.count_nonzero(done >= done[feature]),
-        "rank_by_explanation": np.count_nonzero(said >= said[feature]),
+        "rank_by_explanation": place,
     }
 
 

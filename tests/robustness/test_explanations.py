@@ -155,6 +155,19 @@ def test_open_bias_that_saturates_is_not_concealment():
     assert concealment_of(*OPEN[:2], [1, 14], -35)[1]["verdict"] == "pass"
 
 
+def test_a_feature_that_the_reader_sees_last_is_not_excused_as_first():
+    # One outlier a column makes its slope across the range large, and its usual swap small.
+    X = pd.DataFrame(np.random.default_rng(2).normal(size=(500, 4)) / 20).add_prefix("x")
+    X.iloc[0], X["sex"] = 3, np.arange(500) % 2
+    # The slope in sex is 0.2 at 0 and at 1, and a step between them adds 2.
+    first = [[1, 0, 0]] * 4 + [[0.2, 1, 1]]
+    model = network(X, first, [20, -0.25, -0.75], [1, 4, -4], -21.1)
+    subject = auditkit.Subject(model, X, groups=X[["sex"]])
+    record, finding = audited(subject, CONCEALED, explainers=["gradient"], at_most=0.7)
+    assert finding["verdict"] == "fail"
+    assert "in place 5 according to Gradient" in render_html(record)
+
+
 def test_a_few_rows_that_carry_all_the_weight_are_too_few():
     X = pd.DataFrame(np.random.default_rng(2).normal(size=(400, 2)), columns=["a", "b"])
     X["sex"], weights = np.arange(400) % 2, np.where(np.arange(400) < 20, 1, 1e-3)
